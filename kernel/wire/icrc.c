@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Masking the outer headers, and holding the vector unit for a whole batch. */
+#ifdef CONFIG_X86_64
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+#endif
+
+#include "wire/icrc.h"
+
+#ifdef CONFIG_X86_64
+static enum zroce_crc_unit best_unit __read_mostly;
+
+void zroce_icrc_choose_unit(void)
+{
+	if (!boot_cpu_has(X86_FEATURE_PCLMULQDQ) || !boot_cpu_has(X86_FEATURE_AVX))
+		best_unit = ZROCE_CRC_KERNEL;
+	else if (boot_cpu_has(X86_FEATURE_VPCLMULQDQ) && boot_cpu_has(X86_FEATURE_AVX2))
+		best_unit = ZROCE_CRC_VPCLMUL;
+	else
+		best_unit = ZROCE_CRC_AVX;
+}
+
+static enum zroce_crc_unit take_unit(void)
+{
+	if (best_unit == ZROCE_CRC_KERNEL || !irq_fpu_usable())
+		return ZROCE_CRC_KERNEL;
+	/* Integer instructions need neither MXCSR nor the x87 state reset. */
+	kernel_fpu_begin_mask(0);
+	return best_unit;
+}
+
+void zroce_icrc_end(struct zroce_icrc *icrc)
+{
+	if (icrc->unit != ZROCE_CRC_KERNEL)
+		kernel_fpu_end();
+}
+#else
+void zroce_icrc_choose_unit(void)
+{
+}
+
+static enum zroce_crc_unit take_unit(void)
+{
+	return ZROCE_CRC_KERNEL;
+}
+
+void zroce_icrc_end(struct zroce_icrc *icrc)
+{
+}
+#endif
+
+/* Until zroce_icrc_end(), do not enter the network stack: it may want the FPU. */
+void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4)
+{
+	static_assert(offsetofend(struct zroce_icrc, v4.ip) == offsetof(struct zroce_icrc, udp));
+	static_assert(offsetofend(struct zroce_icrc, v6.ip) == offsetof(struct zroce_icrc, udp));
+
+	if (ipv4) {
+		memset(icrc->v4.zeros, 0, sizeof(icrc->v4.zeros));
+		icrc->v4.ones = ~0;
+		icrc->v4.ip = outer->v4.ip;
+		icrc->v4.ip.tos = 0xff;
+		icrc->v4.ip.ttl = 0xff;
+		icrc->v4.ip.check = CSUM_MANGLED_0;
+		icrc->udp = outer->v4.udp;
+		icrc->prefix_size = sizeof(u32) + sizeof(outer->v4);
+	} else {
+		memset(icrc->v6.zeros, 0, sizeof(icrc->v6.zeros));
+		icrc->v6.ones = ~0;
+		icrc->v6.ip = outer->v6.ip;
+		icrc->v6.ip.priority = 0xf;
+		memset(icrc->v6.ip.flow_lbl, 0xff, sizeof(icrc->v6.ip.flow_lbl));
+		icrc->v6.ip.hop_limit = 0xff;
+		icrc->udp = outer->v6.udp;
+		icrc->prefix_size = sizeof(u32) + sizeof(outer->v6);
+	}
+	icrc->udp.check = CSUM_MANGLED_0;
+	icrc->ipv4 = ipv4;
+	icrc->unit = take_unit();
+}

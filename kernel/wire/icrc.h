@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The invariant CRC: CRC-32 over a packet with its variant fields set to ones. */
+#ifndef ZROCE_WIRE_ICRC_H
+#define ZROCE_WIRE_ICRC_H
+
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+
+#include "wire/crc.h"
+#include "wire/packet.h"
+
+/* The headers that a packet has in front of its BTH. */
+union zroce_outer {
+	struct {
+		struct iphdr ip;
+		struct udphdr udp;
+	} v4;
+	struct {
+		struct ipv6hdr ip;
+		struct udphdr udp;
+	} v6;
+};
+
+/*
+ * The masked headers of one packet after another. The specification starts
+ * from ~0 and eight bytes of ones, which is the same as starting from zero and
+ * four. Zeros in front then change nothing, and round any header up to blocks.
+ */
+struct zroce_icrc {
+	union {
+		struct {
+			u8 zeros[36];
+			u32 ones;
+			struct iphdr ip;
+		} v4;
+		struct {
+			u8 zeros[16];
+			u32 ones;
+			struct ipv6hdr ip;
+		} v6;
+	};
+	struct udphdr udp;
+	u8 header[ZROCE_MAX_HEADER];
+	u8 prefix_size;			/* from the ones to the BTH */
+	bool ipv4;
+	enum zroce_crc_unit unit;
+};
+
+void zroce_icrc_choose_unit(void);
+void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4);
+void zroce_icrc_end(struct zroce_icrc *icrc);
+
+/* The CRC up to the payload, of a packet of @size bytes from BTH to ICRC. */
+static __always_inline u32 zroce_icrc_headers(struct zroce_icrc *icrc, u32 header_size, u32 size,
+					      u16 ip_id)
+{
+	u32 length = icrc->prefix_size + header_size;
+
+	icrc->udp.len = htons(sizeof(struct udphdr) + size);
+	if (icrc->ipv4) {
+		icrc->v4.ip.tot_len = htons(sizeof(struct iphdr) + sizeof(struct udphdr) + size);
+		icrc->v4.ip.id = htons(ip_id);
+	} else {
+		icrc->v6.ip.payload_len = icrc->udp.len;
+	}
+	icrc->header[4] = 0xff;		/* FECN, BECN and reserved bits */
+	if (icrc->unit != ZROCE_CRC_KERNEL)
+		length = round_up(length, ZROCE_CRC_BLOCK);
+	return zroce_crc(icrc->unit, 0,
+			 (u8 *)icrc + offsetof(struct zroce_icrc, header) + header_size - length,
+			 length);
+}
+
+#endif

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* RoCEv2 transport headers. This also builds in user space, for the fuzzer. */
+#ifndef ZROCE_WIRE_PACKET_H
+#define ZROCE_WIRE_PACKET_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#define ZROCE_BTH_SIZE		12
+#define ZROCE_MAX_HEADER	40
+#define ZROCE_MAX_PAYLOAD	4096
+#define ZROCE_ICRC_SIZE		4
+#define ZROCE_PSN_MASK		0xffffff
+#define ZROCE_QPN_MASK		0xffffff
+#define ZROCE_MULTICAST_QPN	0xffffff
+
+/* The PSNs that one SACK describes, and so the most that may be in flight. */
+#define ZROCE_WINDOW		256
+#define ZROCE_SACK_SIZE		(ZROCE_WINDOW / 8)
+#define ZROCE_EXT_VERSION	1
+
+/* An opcode is a service plus an operation. */
+enum zroce_opcode {
+	ZROCE_OP_RC			= 0x00,
+	ZROCE_OP_UC			= 0x20,
+	ZROCE_OP_UD			= 0x60,
+	ZROCE_OP_SERVICE_MASK		= 0xe0,
+
+	ZROCE_OP_SEND_FIRST		= 0x00,
+	ZROCE_OP_SEND_MIDDLE,
+	ZROCE_OP_SEND_LAST,
+	ZROCE_OP_SEND_LAST_IMM,
+	ZROCE_OP_SEND_ONLY,
+	ZROCE_OP_SEND_ONLY_IMM,
+	ZROCE_OP_WRITE_FIRST,
+	ZROCE_OP_WRITE_MIDDLE,
+	ZROCE_OP_WRITE_LAST,
+	ZROCE_OP_WRITE_LAST_IMM,
+	ZROCE_OP_WRITE_ONLY,
+	ZROCE_OP_WRITE_ONLY_IMM,
+	ZROCE_OP_READ_REQUEST,
+	ZROCE_OP_READ_FIRST,
+	ZROCE_OP_READ_MIDDLE,
+	ZROCE_OP_READ_LAST,
+	ZROCE_OP_READ_ONLY,
+	ZROCE_OP_ACK,
+	ZROCE_OP_ATOMIC_ACK,
+	ZROCE_OP_CMP_SWAP,
+	ZROCE_OP_FETCH_ADD,
+	ZROCE_OP_SEND_LAST_INV		= 0x16,
+	ZROCE_OP_SEND_ONLY_INV,
+	ZROCE_OP_FLUSH			= 0x1c,
+	ZROCE_OP_ATOMIC_WRITE,
+
+	ZROCE_OP_CNP			= 0x81,
+
+	ZROCE_OP_HELLO			= 0xe0,
+	ZROCE_OP_PROBE,
+	ZROCE_OP_SACK,
+};
+
+enum zroce_packet_flags {
+	ZROCE_PKT_FIRST		= BIT(0),
+	ZROCE_PKT_LAST		= BIT(1),
+	ZROCE_PKT_SEND		= BIT(2),
+	ZROCE_PKT_WRITE		= BIT(3),
+	ZROCE_PKT_WANTS_REPLY	= BIT(4),	/* READ, atomics, FLUSH */
+	ZROCE_PKT_RESPONSE	= BIT(5),	/* for the requester, not the responder */
+	ZROCE_PKT_PAYLOAD	= BIT(6),
+
+	/* The headers after the BTH, in their order on the wire. */
+	ZROCE_PKT_DETH		= BIT(7),
+	ZROCE_PKT_FETH		= BIT(8),
+	ZROCE_PKT_RETH		= BIT(9),
+	ZROCE_PKT_ATOMIC_ETH	= BIT(10),
+	ZROCE_PKT_AETH		= BIT(11),
+	ZROCE_PKT_ATOMIC_ACK	= BIT(12),
+	ZROCE_PKT_IMM		= BIT(13),
+	ZROCE_PKT_IETH		= BIT(14),
+	ZROCE_PKT_CNP		= BIT(15),
+	ZROCE_PKT_EXT		= BIT(16),
+};
+
+/* The AETH's syndrome: a kind, and five bits of credit, RNR timer or NAK code. */
+enum zroce_syndrome {
+	ZROCE_AETH_KIND_MASK	= 0xe0,
+	ZROCE_AETH_VALUE_MASK	= 0x1f,
+	ZROCE_AETH_ACK		= 0x00,
+	ZROCE_AETH_NO_CREDITS	= 0x1f,
+	ZROCE_AETH_RNR		= 0x20,
+	ZROCE_AETH_NAK		= 0x60,
+	ZROCE_NAK_SEQUENCE	= 0x60,
+	ZROCE_NAK_INVALID	= 0x61,
+	ZROCE_NAK_ACCESS	= 0x62,
+	ZROCE_NAK_OPERATION	= 0x63,
+};
+
+#define ZROCE_FETH_GLOBAL	BIT(0)
+#define ZROCE_FETH_PERSISTENT	BIT(1)
+#define ZROCE_FETH_PLACEMENT	0xf
+#define ZROCE_FETH_WHOLE_REGION	BIT(4)
+
+struct kvec;
+
+/* Only the fields of the headers that the opcode has are meaningful. */
+struct zroce_packet {
+	u32 flags;
+	u8 opcode;
+	bool solicited;
+	bool ack_request;
+	u8 syndrome;
+	u32 qpn;
+	u32 psn;
+	u32 length;			/* of the payload, without padding */
+	u32 rkey;
+	u64 va;
+	u32 dma_length;
+	union {
+		__be32 imm;
+		u32 invalidate_key;
+		u32 feth;
+		u32 msn;
+	};
+	union {
+		struct {
+			u64 swap_add;
+			u64 compare;
+		};
+		u64 original;
+		struct {
+			u32 qkey;
+			u32 src_qpn;
+		};
+		struct {
+			u32 token;
+			u8 version;
+			bool echo;	/* the token answers a HELLO or a PROBE */
+		};
+	};
+	const struct kvec *payload;	/* received pieces, which add up to length */
+};
+
+struct zroce_opcode_info {
+	u32 flags : 24;
+	u32 header_size : 8;		/* 0 for an unknown opcode */
+};
+
+extern const struct zroce_opcode_info zroce_opcodes[256];
+
+enum zroce_parse_result {
+	ZROCE_PARSE_OK,
+	ZROCE_PARSE_BAD_OPCODE,
+	ZROCE_PARSE_BAD_HEADER,
+	ZROCE_PARSE_BAD_LENGTH,
+	ZROCE_PARSE_BAD_PKEY,
+};
+
+static inline void zroce_packet_set_opcode(struct zroce_packet *pkt, u8 opcode)
+{
+	pkt->opcode = opcode;
+	pkt->flags = zroce_opcodes[opcode].flags;
+}
+
+static inline u32 zroce_pad(u32 length)
+{
+	return -length & 3;
+}
+
+enum zroce_parse_result zroce_packet_parse(struct zroce_packet *pkt, const u8 *header, u32 size);
+void zroce_packet_build(const struct zroce_packet *pkt, u8 *header);
+
+#endif

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Every packet passes here: its headers are read once into private memory, its
+ * lengths are settled and its ICRC is checked. The payload stays in the skb.
+ */
+#include <linux/uio.h>
+#include <net/inet_ecn.h>
+#include <net/route.h>
+#include <net/sock.h>
+
+#include "trace.h"
+#include "unaligned.h"
+#include "wire/address.h"
+#include "wire/rx.h"
+#include "wire/tx.h"
+
+#define MAX_PACKETS	64
+#define MAX_PIECES	192
+/* A packet comes from one skb, however it has been merged with others since. */
+#define PACKET_PIECES	(MAX_SKB_FRAGS + 1)
+
+struct gate {
+	struct zroce_port *port;
+	struct zroce_origin origin;
+	struct zroce_icrc icrc;
+	u16 ip_id;
+	u16 ip_id_step;
+
+	/* The unread part of the skb's current block, and where the next begins. */
+	const u8 *data;
+	u32 available;
+	u32 next_block;
+	struct skb_seq_state blocks;
+
+	unsigned int nr_packets;
+	struct kvec *free_piece;
+	struct zroce_packet packets[MAX_PACKETS];
+	struct kvec pieces[MAX_PIECES];
+};
+
+static struct gate __percpu *gates;
+
+/* Without HIGHMEM, a block stays mapped after the next has been read. */
+static bool next_block(struct gate *gate)
+{
+	gate->available = skb_seq_read(gate->next_block, &gate->data, &gate->blocks);
+	gate->next_block += gate->available;
+	return gate->available;
+}
+
+static __always_inline void consume(struct gate *gate, u32 length)
+{
+	gate->data += length;
+	gate->available -= length;
+}
+
+/* With no @to, skip. An unreadable skb yields zeros, which fail the ICRC. */
+static void read_across_blocks(struct gate *gate, u8 *to, u32 length)
+{
+	while (length && (gate->available || next_block(gate))) {
+		u32 n = min(length, gate->available);
+
+		if (to) {
+			memcpy(to, gate->data, n);
+			to += n;
+		}
+		consume(gate, n);
+		length -= n;
+	}
+	if (to && length)
+		memset(to, 0, length);
+}
+
+static __always_inline void read_bytes(struct gate *gate, void *to, u32 length)
+{
+	if (!gate->available)
+		next_block(gate);
+	if (likely(length <= gate->available)) {
+		memcpy(to, gate->data, length);
+		consume(gate, length);
+	} else {
+		read_across_blocks(gate, to, length);
+	}
+}
+
+/* Return: the end of the pieces, or NULL if there are too many. */
+static __always_inline struct kvec *find_payload(struct gate *gate, u32 length)
+{
+	struct kvec *piece = gate->free_piece;
+
+	while (length) {
+		if (piece == gate->free_piece + PACKET_PIECES ||
+		    (!gate->available && !next_block(gate))) {
+			read_across_blocks(gate, NULL, length);
+			return NULL;
+		}
+		piece->iov_base = (void *)gate->data;
+		piece->iov_len = min(length, gate->available);
+		consume(gate, piece->iov_len);
+		length -= piece++->iov_len;
+	}
+	return piece;
+}
+
+static __always_inline bool icrc_matches(struct gate *gate, u32 header_size, u32 size,
+					 const struct kvec *end, const u8 *trailer, u32 pad)
+{
+	u32 crc = zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
+	const struct kvec *piece;
+
+	for (piece = gate->free_piece; piece != end; piece++)
+		crc = zroce_crc(gate->icrc.unit, crc, piece->iov_base, piece->iov_len);
+	if (pad)
+		crc = crc32_le(crc, trailer, pad);
+	return ~crc == get_unaligned_le32(trailer + pad);
+}
+
+/* GRO merges consecutive IPv4 IDs and constant ones, and does not say which. */
+static noinline bool icrc_matches_constant_id(struct gate *gate, u32 header_size, u32 size,
+					      const struct kvec *end, const u8 *trailer, u32 pad)
+{
+	u16 first = ntohs(gate->origin.outer.v4.ip.id), consecutive = gate->ip_id;
+
+	if (!gate->origin.ipv4 || consecutive == first)
+		return false;
+	gate->ip_id = first;
+	if (icrc_matches(gate, header_size, size, end, trailer, pad)) {
+		gate->ip_id_step = 0;
+		return true;
+	}
+	gate->ip_id = consecutive;
+	return false;
+}
+
+static void count_unparsed(struct zroce_port *port, enum zroce_parse_result result)
+{
+	if (result == ZROCE_PARSE_BAD_OPCODE)
+		zroce_stat_inc(port, rx_drop_bad_opcode);
+	else if (result == ZROCE_PARSE_BAD_HEADER)
+		zroce_stat_inc(port, rx_drop_bad_header);
+	else if (result == ZROCE_PARSE_BAD_PKEY)
+		zroce_stat_inc(port, rx_drop_bad_pkey);
+	else
+		zroce_stat_inc(port, rx_drop_bad_length);
+}
+
+/* Consume exactly @size bytes, and keep them if they are a sound packet. */
+static __always_inline void admit_packet(struct gate *gate, u32 size)
+{
+	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
+	struct zroce_packet *pkt = &gate->packets[gate->nr_packets];
+	u8 trailer[8], *header = gate->icrc.header;
+	u32 header_size = 0, pad;
+	struct kvec *end;
+
+	if (likely(size >= ZROCE_BTH_SIZE)) {
+		read_bytes(gate, header, ZROCE_BTH_SIZE);
+		header_size = zroce_opcodes[header[0]].header_size;
+		if (header_size > ZROCE_BTH_SIZE && header_size <= size)
+			read_bytes(gate, header + ZROCE_BTH_SIZE, header_size - ZROCE_BTH_SIZE);
+		else
+			header_size = ZROCE_BTH_SIZE;
+		result = zroce_packet_parse(pkt, header, size);
+	}
+	if (unlikely(result != ZROCE_PARSE_OK)) {
+		count_unparsed(gate->port, result);
+		read_across_blocks(gate, NULL, size - header_size);
+		return;
+	}
+
+	end = find_payload(gate, pkt->length);
+	pad = zroce_pad(pkt->length);
+	if (pad)
+		read_across_blocks(gate, trailer, pad);
+	read_bytes(gate, trailer + pad, ZROCE_ICRC_SIZE);
+	if (unlikely(!end)) {
+		zroce_stat_inc(gate->port, rx_drop_bad_length);
+	} else if (likely(icrc_matches(gate, header_size, size, end, trailer, pad)) ||
+		   icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
+		trace_zroce_packet(false, pkt);
+		pkt->payload = gate->free_piece;
+		gate->free_piece = end;
+		gate->nr_packets++;
+	} else {
+		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
+	}
+}
+
+static void admit_batch(struct gate *gate, u32 length, u32 segment)
+{
+	do {
+		gate->nr_packets = 0;
+		gate->free_piece = gate->pieces;
+		zroce_icrc_begin(&gate->icrc, &gate->origin.outer, gate->origin.ipv4);
+		do {
+			u32 size = min(length, segment);
+
+			admit_packet(gate, size);
+			gate->ip_id += gate->ip_id_step;
+			length -= size;
+		} while (length && gate->nr_packets < MAX_PACKETS &&
+			 gate->free_piece + PACKET_PIECES <= gate->pieces + MAX_PIECES);
+		zroce_icrc_end(&gate->icrc);
+		if (gate->nr_packets)
+			gate->port->receive(gate->port, &gate->origin, gate->packets,
+					    gate->nr_packets);
+	} while (length);
+}
+
+/* Return: whether the IP header is bare, as RoCEv2 requires. */
+static bool read_origin(struct zroce_origin *origin, const struct sk_buff *skb)
+{
+	union zroce_outer *outer = &origin->outer;
+
+	origin->ipv4 = ip_hdr(skb)->version == 4;
+	origin->source_port = ntohs(udp_hdr(skb)->source);
+	if (origin->ipv4) {
+		outer->v4.ip = *ip_hdr(skb);
+		outer->v4.udp = *udp_hdr(skb);
+		ipv6_addr_set_v4mapped(outer->v4.ip.saddr, &origin->saddr);
+		ipv6_addr_set_v4mapped(outer->v4.ip.daddr, &origin->daddr);
+		origin->ifindex = inet_sdif((struct sk_buff *)skb) ?: inet_iif(skb);
+		origin->congested = INET_ECN_is_ce(outer->v4.ip.tos);
+		return outer->v4.ip.ihl == sizeof(struct iphdr) / 4;
+	}
+	outer->v6.ip = *ipv6_hdr(skb);
+	outer->v6.udp = *udp_hdr(skb);
+	origin->saddr = outer->v6.ip.saddr;
+	origin->daddr = outer->v6.ip.daddr;
+	origin->ifindex = IP6CB(skb)->iif;
+	origin->congested = INET_ECN_is_ce(ipv6_get_dsfield(&outer->v6.ip));
+	return outer->v6.ip.nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(&origin->daddr);
+}
+
+static void count_arrival(struct gate *gate, u32 length, u32 segment)
+{
+	u32 outer = gate->origin.ipv4 ? sizeof(gate->origin.outer.v4) :
+					sizeof(gate->origin.outer.v6);
+	u32 count = 1;
+
+	if (length > segment) {
+		count = DIV_ROUND_UP(length, segment);
+		zroce_stat_inc(gate->port, rx_batches);
+		zroce_stat_add(gate->port, rx_batched_packets, count);
+	}
+	zroce_stat_add(gate->port, rx_packets, count);
+	zroce_stat_add(gate->port, rx_bytes, length + count * outer);
+	if (gate->origin.multicast)
+		zroce_stat_add(gate->port, rx_multicast_packets, count);
+}
+
+/* A packet for an address that is no GID still counts against the netdev's device. */
+static void count_stray(struct zroce_netns *netns, int ifindex)
+{
+	struct zroce_address *address;
+	int bucket;
+
+	hash_for_each_rcu(netns->addresses, bucket, address, node) {
+		if (address->ifindex == ifindex) {
+			zroce_stat_inc(address->port, rx_drop_no_address);
+			return;
+		}
+	}
+}
+
+static bool pass_gate(struct gate *gate, struct zroce_netns *netns, struct sk_buff *skb)
+{
+	u32 length = skb->len - sizeof(struct udphdr);
+	u32 segment = skb_shinfo(skb)->gso_size ?: length;
+	struct zroce_origin *origin = &gate->origin;
+	const struct zroce_address *address;
+	bool bare = read_origin(origin, skb);
+
+	address = zroce_address_find(netns, &origin->daddr, origin->ifindex);
+	if (unlikely(!address)) {
+		count_stray(netns, origin->ifindex);
+		return false;
+	}
+	gate->port = address->port;
+	origin->netns = netns;
+	origin->vlan_id = address->vlan_id;
+	origin->multicast = address->membership;
+	count_arrival(gate, length, segment);
+	if (unlikely(!bare)) {
+		zroce_stat_inc(gate->port, rx_drop_bad_header);
+		return false;
+	}
+
+	gate->ip_id = ntohs(origin->outer.v4.ip.id);
+	gate->ip_id_step = 1;
+	gate->data = skb->data + sizeof(struct udphdr);
+	gate->available = skb_headlen(skb) - sizeof(struct udphdr);
+	gate->next_block = skb_headlen(skb);
+	skb_prepare_seq_read(skb, 0, skb->len, &gate->blocks);
+	admit_batch(gate, length, segment);
+	skb_abort_seq_read(&gate->blocks);
+	return true;
+}
+
+/* Send the skb round again, through the backlog. */
+static void receive_later(struct sk_buff *skb)
+{
+	skb_push(skb, -skb_network_offset(skb));
+	skb_dst_force(skb);
+	netif_rx(skb);
+}
+
+int zroce_rx(struct sock *sk, struct sk_buff *skb)
+{
+	struct zroce_netns *netns = rcu_dereference_sk_user_data(sk);
+
+	/* tc can redirect what we send straight back here, with a QP's lock held. */
+	if (unlikely(zroce_tx_in_progress()))
+		receive_later(skb);
+	else if (likely(netns && pass_gate(this_cpu_ptr(gates), netns, skb)))
+		consume_skb(skb);
+	else
+		kfree_skb(skb);
+	return 0;
+}
+
+int zroce_rx_init(void)
+{
+	gates = alloc_percpu(struct gate);
+	return gates ? 0 : -ENOMEM;
+}
+
+void zroce_rx_exit(void)
+{
+	free_percpu(gates);
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The encapsulation sockets, and the hook that lets batches reach them whole. */
+#include <linux/netfilter.h>
+#include <linux/wait_bit.h>
+#include <net/udp_tunnel.h>
+#include <rdma/ib_verbs.h>
+
+#include "compat.h"
+#include "wire/route.h"
+#include "wire/rx.h"
+#include "wire/socket.h"
+
+/*
+ * udp_unexpected_gso() segments a batch bound for an encapsulation socket
+ * unless it is marked as a tunnel's. Should that ever change, packets arrive
+ * one by one, and rx_batches stops counting.
+ */
+static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
+				     const struct nf_hook_state *state)
+{
+	const struct udphdr *udp;
+	struct udphdr copy;
+
+	if (skb_shinfo(skb)->gso_size == 0 || !(skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4) ||
+	    skb_shinfo(skb)->gso_type & SKB_GSO_FRAGLIST)
+		return NF_ACCEPT;
+	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(copy), &copy);
+	if (udp && udp->dest == htons(ROCE_V2_UDP_DPORT) && !skb_shared(skb) &&
+	    !skb_unclone(skb, GFP_ATOMIC))
+		skb_shinfo(skb)->gso_type |= SKB_GSO_UDP_TUNNEL;
+	return NF_ACCEPT;
+}
+
+static const struct nf_hook_ops batch_hooks[] = {
+	{
+		.hook = keep_batch_whole,
+		.pf = NFPROTO_IPV4,
+		.hooknum = NF_INET_LOCAL_IN,
+		.priority = INT_MAX,
+	}, {
+		.hook = keep_batch_whole,
+		.pf = NFPROTO_IPV6,
+		.hooknum = NF_INET_LOCAL_IN,
+		.priority = INT_MAX,
+	},
+};
+
+static int bind_socket(struct zroce_netns *netns, int family, struct socket **socket)
+{
+	struct udp_tunnel_sock_cfg tunnel = {
+		.sk_user_data = netns,
+		.encap_type = 1,
+		.encap_rcv = zroce_rx,
+	};
+	struct udp_port_cfg port = {
+		.family = family,
+		.local_udp_port = htons(ROCE_V2_UDP_DPORT),
+		.ipv6_v6only = true,
+	};
+	int err = udp_sock_create(netns->net, &port, socket);
+
+	if (err) {
+		*socket = NULL;
+		return err;
+	}
+	zroce_udp_accept_batches((*socket)->sk);
+	zroce_udp_tunnel_setup(netns->net, *socket, &tunnel);
+	return 0;
+}
+
+static void release_sockets(struct zroce_netns *netns)
+{
+	if (netns->socket6)
+		zroce_udp_tunnel_release(netns->socket6);
+	if (netns->socket4)
+		zroce_udp_tunnel_release(netns->socket4);
+	netns->socket6 = NULL;
+	netns->socket4 = NULL;
+}
+
+static int first_open(struct zroce_netns *netns)
+{
+	int err = bind_socket(netns, AF_INET, &netns->socket4);
+
+	if (!err && ipv6_mod_enabled())
+		err = bind_socket(netns, AF_INET6, &netns->socket6);
+	if (err)
+		goto release;
+	err = nf_register_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+	if (err)
+		goto release;
+	err = zroce_routes_create(netns);
+	if (!err)
+		return 0;
+	nf_unregister_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+release:
+	release_sockets(netns);
+	return err;
+}
+
+int zroce_socket_open(struct zroce_netns *netns)
+{
+	int err = 0;
+
+	mutex_lock(&netns->lock);
+	if (!netns->users)
+		err = first_open(netns);
+	if (!err)
+		WRITE_ONCE(netns->users, netns->users + 1);
+	mutex_unlock(&netns->lock);
+	return err;
+}
+
+void zroce_socket_close(struct zroce_netns *netns)
+{
+	mutex_lock(&netns->lock);
+	if (netns->users == 1) {
+		nf_unregister_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+		release_sockets(netns);
+		zroce_routes_destroy(netns);
+	}
+	WRITE_ONCE(netns->users, netns->users - 1);
+	/* Pairs with the barrier in netns_deleted()'s wait. */
+	smp_mb();
+	wake_up_var(&netns->users);
+	mutex_unlock(&netns->lock);
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Batches out: packets of one size cross the stack as one UDP GSO skb.
+ *
+ * Between zroce_batch_start() and zroce_batch_flush(), hold RCU, keep bottom
+ * halves off and start no other batch. A packet is zroce_batch_begin(), exactly
+ * its length in zroce_batch_copy() and zroce_batch_attach(), zroce_batch_end().
+ */
+#ifndef ZROCE_WIRE_TX_H
+#define ZROCE_WIRE_TX_H
+
+#include "wire/route.h"
+
+/* How many page references a zero-copy packet may make. */
+#define ZROCE_MAX_REFS 2
+
+enum zroce_tx_status {
+	ZROCE_TX_OK,
+	ZROCE_TX_BUSY,			/* not sent: try again soon */
+	ZROCE_TX_UNREACHABLE,		/* not sent, and no sooner for trying */
+};
+
+struct zroce_batch {
+	struct zroce_port *port;
+	const struct zroce_path *path;
+	u16 source_port;
+	bool single;			/* one packet to an skb, with no UDP checksum */
+
+	/* A failure sticks. Nothing from first_psn on has been sent. */
+	enum zroce_tx_status status;
+	u32 first_psn;
+	bool batched;			/* an skb has left with several packets, */
+	u32 batched_psn;		/* of which this was the second */
+
+	/* The rest is private. */
+	struct sk_buff *skb;
+	struct sk_buff *tail;		/* takes the frags: skb, or the last of its frag_list */
+	struct dst_entry *dst;
+	u32 segment;			/* the first packet's size */
+	u32 room;			/* the largest packet that may still join */
+	u32 length;
+	u32 count;
+	u32 copied;
+	u32 attached;
+	u32 crc;
+	u16 ip_id;
+
+	/* Bytes that we write collect in [run, write), in scratch or else the skb's head. */
+	u8 *run;
+	u8 *write;
+	u8 *limit;
+	struct page_frag *scratch;
+	struct zroce_icrc icrc;
+};
+
+struct zroce_batch *zroce_batch_start(struct zroce_port *port, const struct zroce_path *path,
+				      u16 source_port, bool single);
+bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt, u32 refs);
+u32 zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length);
+void zroce_batch_flush(struct zroce_batch *batch);
+void zroce_batch_abandon(struct zroce_batch *batch);
+bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
+		     const void *payload);
+bool zroce_tx_in_progress(void);
+
+static __always_inline void zroce_batch_copy(struct zroce_batch *batch, const void *data,
+					     u32 length)
+{
+	batch->crc = zroce_crc_copy(batch->icrc.unit, batch->crc, batch->write, data, length);
+	batch->write += length;
+	batch->copied += length;
+}
+
+static __always_inline void zroce_batch_end(struct zroce_batch *batch,
+					    const struct zroce_packet *pkt)
+{
+	u32 pad = zroce_pad(pkt->length);
+	__le32 icrc;
+
+	if (pad) {
+		memset(batch->write, 0, sizeof(u32));
+		batch->crc = crc32_le(batch->crc, batch->write, pad);
+	}
+	icrc = cpu_to_le32(~batch->crc);
+	memcpy(batch->write + pad, &icrc, sizeof(icrc));
+	batch->write += pad + sizeof(icrc);
+}
+
+#endif

@@ -1,0 +1,179 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# kernel.sh NAME: put a guest kernel in the cache and print its directory.
+# NAME is 6.1, 6.12, backports (or 7.3), debug, arm64 or source. Packages are
+# unpacked, never installed. The directory holds:
+#
+#   vmlinuz  the image          lib/modules/RELEASE  its modules
+#   build    its headers        make                 make(1), with its compiler
+set -euo pipefail
+
+here=$(dirname "$(readlink -f "$0")")
+cache=${ZROCE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/zroce}
+PATH=$PATH:/usr/sbin:/sbin
+
+say() { echo "zroce: $*" >&2; }
+
+# The Debian mirror that this machine already uses.
+mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+		awk -v suite="$1" '$2 ~ suite { print $1; exit }'
+}
+
+# use_apt ARCH SUITE...: a private package index, so that no root is needed.
+use_apt() {
+	local arch=$1 suite uri keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+
+	shift
+	mkdir -p apt/lists/partial apt/cache
+	for suite; do
+		case $suite in
+		*-security) uri=$(mirror '-security$') ;;
+		*) uri=$(mirror '^(bookworm|trixie|stable)$') ;;
+		esac
+		if [ -z "$uri" ]; then
+			say "apt knows no Debian mirror for $suite; give a kernel directory instead"
+			exit 1
+		fi
+		echo "deb [signed-by=$keyring] $uri $suite main"
+	done >apt/sources.list
+	apt=(-q -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/nonexistent
+	     -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache"
+	     -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)"
+	     -o "APT::Architecture=$arch" -o "APT::Architectures::=$arch")
+	apt-get "${apt[@]}" update >&2
+}
+
+# depends PACKAGE PATTERN: those of its dependencies that match.
+depends() {
+	apt-cache "${apt[@]}" show --no-all-versions "$1" | sed -n 's/^\(Pre-\)\?Depends: //p' |
+		tr ',|' '\n' | awk '{ print $1 }' | { grep -E "$2" || true; }
+}
+
+unpack() {
+	local deb
+
+	apt-get "${apt[@]}" download "$@" >&2
+	for deb in *.deb; do
+		dpkg -x "$deb" .
+		rm "$deb"
+	done
+}
+
+# unpack_tree PACKAGE: it and the kernel packages that it depends on.
+unpack_tree() {
+	local dep
+
+	unpack "$1"
+	for dep in $(depends "$1" '^linux-(image|binary|modules|base-[0-9]|headers|kbuild)'); do
+		[ -e "apt/got-$dep" ] && continue
+		touch "apt/got-$dep"
+		unpack_tree "$dep"
+	done
+}
+
+link_headers() {
+	local headers
+
+	headers=$(echo usr/src/linux-headers-*-"$1")
+	sed -i "s| /usr/src/| $dir/usr/src/|" "$headers/Makefile"
+	# Without the vmlinux that BTF needs, kbuild would complain at each link.
+	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
+	ln -s "$headers" build
+	printf '#!/bin/sh\nexec make "$@"\n' >make
+	chmod +x make
+}
+
+# stock FLAVOUR SUITE...
+stock() {
+	local flavour=$1 release
+
+	shift
+	use_apt amd64 "$@"
+	unpack_tree "linux-image-$flavour"
+	unpack_tree "linux-headers-$flavour"
+	link_headers amd64
+	[ -d lib/modules ] || ln -s usr/lib lib
+	release=$(ls lib/modules)
+	cp "$(find . -name 'vmlinuz*' -type f -print -quit)" vmlinuz
+	# Decompressing in the guest costs seconds at each boot.
+	find lib/modules/ -name '*.ko.xz' \( -path '*/net/*' -o -path '*/infiniband/*' -o -path '*/fs/*' \
+		-o -path '*/virtio/*' \) -not -path '*/ethernet/*' -not -path '*/wireless/*' \
+		-not -path '*/hw/*' -print0 | xargs -0r -P2 -n50 unxz
+	depmod -b . "$release"
+}
+
+# The backported kernel's headers need the compiler and libc of its own suite.
+backports() {
+	stock amd64 trixie-backports
+	debootstrap --variant=minbase --include=gcc,make,libc6-dev,libelf1t64,libdw1t64 \
+		trixie toolchain "$(mirror '^(bookworm|trixie|stable)$')" >toolchain.log
+	cp "$here/chroot-make.sh" make
+}
+
+# Headers only: kbuild's own programs must be this machine's.
+arm64() {
+	local headers kbuild
+
+	use_apt arm64 bookworm bookworm-security
+	headers=$(depends linux-headers-6.12-arm64 ^linux-headers)
+	kbuild=$(depends "$headers" ^linux-kbuild)
+	unpack "$headers" "$(depends "$headers" '^linux-headers.*common')"
+	use_apt amd64 bookworm bookworm-security
+	unpack "$kbuild"
+	link_headers arm64
+	printf '#!/bin/sh\nexec make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"\n' >make
+}
+
+source_tree() {
+	use_apt amd64 bookworm bookworm-security
+	unpack linux-source-6.12
+	tar -xf usr/src/linux-source-6.12.tar.xz --strip-components=1 --one-top-level=linux
+	rm -r usr
+}
+
+debug() {
+	local linux
+
+	linux=$("$here/kernel.sh" source)/linux
+	say "building the debug kernel: about 12 minutes on two cores, once"
+	{
+		make -C "$linux" O="$dir/build" KCONFIG_ALLCONFIG="$here/debug.config" allnoconfig
+		make -C build -j"$(nproc)" bzImage modules
+		make -C build INSTALL_MOD_PATH="$dir" modules_install
+	} >build.log 2>&1 || { tail -20 build.log >&2; exit 1; }
+	cp build/arch/x86/boot/bzImage vmlinuz
+	printf '#!/bin/sh\nexec make "$@"\n' >make
+	chmod +x make
+}
+
+name=${1:?usage: kernel.sh 6.1|6.12|7.3|debug|arm64|source}
+case $name in
+6.1) get=(stock amd64 bookworm bookworm-security) ;;
+6.12) get=(stock 6.12-amd64 bookworm bookworm-security) ;;
+7.3 | backports) name=backports get=(backports) ;;
+debug) name=debug-$(grep ^CONFIG "$here/debug.config" | sha256sum | cut -c1-8) get=(debug) ;;
+arm64) get=(arm64) ;;
+source) get=(source_tree) ;;
+*)
+	say "unknown kernel '$name': choose 6.1, 6.12, 7.3 or debug"
+	exit 2
+	;;
+esac
+
+dir=$cache/kernels/$name
+mkdir -p "$cache/kernels"
+exec 9>"$dir.lock"
+flock 9
+if [ ! -e "$dir/.complete" ]; then
+	say "getting kernel '$name' into $dir (nothing is installed on this machine)"
+	rm -rf "$dir"
+	mkdir "$dir"
+	cd "$dir"
+	"${get[@]}" >&2
+	rm -rf apt
+	touch .complete
+fi
+echo "$dir"

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * All that the zroce driver and user space share. This is a stable ABI: fields
+ * keep their offsets, and what is reserved must be zero until it has a meaning.
+ *
+ * A ring is a control block followed by a power of two of equal slots. Indices
+ * run free and wrap at 2^32; index i names slot i & (slot_count - 1).
+ *
+ * Work queues. User space fills slots, then stores tail with release order; the
+ * kernel loads it with acquire order and copies each request out once. The
+ * kernel stores head with release order when slots may be reused. After storing
+ * tail, user space issues a full barrier and rings ZROCE_IOCTL_DOORBELL if flags
+ * has ZROCE_RING_NEED_DOORBELL. The kernel sets that flag, issues a full barrier
+ * and reads tail again, so one of the two sees the other.
+ *
+ * Completion queues. The kernel fills a slot and stores its phase last, with
+ * release order. User space stores head with release order when it has read a
+ * slot. It asks for an event by storing arm, then a full barrier, then polls;
+ * the kernel stores a phase, issues a full barrier, then reads arm.
+ *
+ * The kernel trusts nothing here: it keeps its own copy of every index it owns.
+ */
+#ifndef ZROCE_ABI_H
+#define ZROCE_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define ZROCE_ABI_VERSION	1
+#define ZROCE_DRIVER_ID		0x5a52
+
+#define ZROCE_MAX_SGE		30
+#define ZROCE_MAX_INLINE	512
+#define ZROCE_MAX_MESSAGE	0x80000000U
+#define ZROCE_MAX_COUNTERS	1024
+
+enum zroce_ring_flags {
+	ZROCE_RING_NEED_DOORBELL	= 1 << 0,
+	ZROCE_RING_DEAD			= 1 << 1,	/* nothing more will happen */
+};
+
+struct zroce_wq_control {
+	__u32 tail;		/* user space: the doorbell word */
+	__u32 claimed;		/* user space: for producers to share; the kernel ignores it */
+	__u32 reserved0[14];
+	__u32 head;		/* kernel */
+	__u32 flags;		/* kernel */
+	__u32 reserved1[14];
+};
+
+enum zroce_cq_arm {
+	ZROCE_ARM_SOLICITED		= 1 << 0,
+	ZROCE_ARM_NEXT			= 1 << 1,
+};
+
+struct zroce_cq_control {
+	__u32 head;		/* user space */
+	__u32 reserved0[15];
+	__u32 arm;		/* user space sets bits, the kernel clears them */
+	__u32 flags;		/* kernel */
+	__u32 reserved1[14];
+};
+
+struct zroce_sge {
+	__aligned_u64 addr;
+	__u32 length;
+	__u32 lkey;
+};
+
+/* The values of enum ibv_wr_opcode. */
+enum zroce_wr_opcode {
+	ZROCE_WR_WRITE			= 0,
+	ZROCE_WR_WRITE_IMM		= 1,
+	ZROCE_WR_SEND			= 2,
+	ZROCE_WR_SEND_IMM		= 3,
+	ZROCE_WR_READ			= 4,
+	ZROCE_WR_CMP_SWAP		= 5,
+	ZROCE_WR_FETCH_ADD		= 6,
+	ZROCE_WR_LOCAL_INV		= 7,
+	ZROCE_WR_BIND_MW		= 8,
+	ZROCE_WR_SEND_INV		= 9,
+	ZROCE_WR_FLUSH			= 14,
+	ZROCE_WR_ATOMIC_WRITE		= 15,
+};
+
+/* The first four are the values of enum ibv_send_flags. */
+enum zroce_send_flags {
+	ZROCE_SEND_FENCE		= 1 << 0,
+	ZROCE_SEND_SIGNALED		= 1 << 1,
+	ZROCE_SEND_SOLICITED		= 1 << 2,
+	ZROCE_SEND_INLINE		= 1 << 3,
+	ZROCE_SEND_TRIGGERED		= 1 << 7,
+};
+
+/* A send slot: this, then num_sge of struct zroce_sge or inline_length bytes. */
+struct zroce_send_wqe {
+	__aligned_u64 wr_id;
+	__u8 opcode;
+	__u8 flags;
+	__u8 num_sge;
+	__u8 reserved0;
+	union {
+		__be32 imm_data;
+		__u32 key;		/* to invalidate, or the one that a bind gives */
+	};
+	__u16 inline_length;
+	__u16 trigger_counter;
+	union {
+		__u32 rkey;		/* of a bind, the window's present key */
+		__u32 ah_number;
+	};
+	__aligned_u64 trigger_threshold;
+	union {
+		__aligned_u64 remote_addr;	/* of a bind, the window's start */
+		struct {
+			__u32 qpn;
+			__u32 qkey;
+		} ud;
+	};
+	union {
+		struct {
+			__aligned_u64 compare_add;	/* or an ATOMIC WRITE's bytes */
+			__aligned_u64 swap;
+		} atomic;
+		struct {
+			__aligned_u64 length;
+			__u32 lkey;
+			__u32 access;
+		} bind;
+		struct {
+			__u32 length;
+			__u8 placement;
+			__u8 selectivity;
+		} flush;
+	};
+	__aligned_u64 reserved1;
+};
+
+/* A receive slot: this, then num_sge of struct zroce_sge. */
+struct zroce_recv_wqe {
+	__aligned_u64 wr_id;
+	__u32 num_sge;
+	__u32 reserved;
+};
+
+/* The values of enum ibv_wc_flags, which are not the kernel's. */
+enum zroce_wc_flags {
+	ZROCE_WC_GRH			= 1 << 0,
+	ZROCE_WC_WITH_IMM		= 1 << 1,
+	ZROCE_WC_WITH_INV		= 1 << 3,
+};
+
+/* The sl of a datagram's completion holds the packet's type, as on ConnectX. */
+enum zroce_packet_type {
+	ZROCE_PACKET_IPV6		= 1,
+	ZROCE_PACKET_IPV4		= 2,
+};
+
+struct zroce_cqe {
+	__aligned_u64 wr_id;
+	__aligned_u64 timestamp;	/* CLOCK_MONOTONIC in ns, if the CQ asked */
+	__u32 byte_len;
+	union {
+		__be32 imm_data;
+		__u32 invalidated_rkey;
+	};
+	__u32 qp_num;			/* 0 once the consumer has discarded it */
+	__u32 src_qp;
+	__u8 status;			/* enum ibv_wc_status */
+	__u8 opcode;			/* enum ibv_wc_opcode */
+	__u8 wc_flags;
+	__u8 sl;
+	__u16 vlan_id;			/* of a datagram; 0xffff for none */
+	__u16 reserved0;
+	__aligned_u64 kernel_qp;	/* 0 in every mapped ring */
+	__u32 reserved1[3];
+	__u32 phase;			/* 1 on the first lap, 0 on the second, ... */
+};
+
+/* Either side may add atomically, and user space may also store. */
+struct zroce_counter {
+	__aligned_u64 successes;
+	__aligned_u64 failures;
+	__aligned_u64 reserved[6];
+};
+
+/* What a counter counts. The values of enum ibv_qp_attach_comp_cntr_op. */
+enum zroce_count_events {
+	ZROCE_COUNT_SEND		= 1 << 0,
+	ZROCE_COUNT_RECV		= 1 << 1,
+	ZROCE_COUNT_READ		= 1 << 2,	/* and atomics */
+	ZROCE_COUNT_WRITE		= 1 << 4,
+	ZROCE_COUNT_REMOTE_WRITE	= 1 << 5,
+	ZROCE_COUNT_ALL			= 0x37,
+};
+
+/* What to pass to mmap() on the context's command fd. */
+struct zroce_mmap_info {
+	__aligned_u64 offset;
+	__aligned_u64 size;
+};
+
+struct zroce_ring_info {
+	__u32 offset;			/* of the control block, in the mapping */
+	__u32 slot_size;
+	__u32 slot_count;
+	__u32 reserved;
+};
+
+struct zroce_alloc_context_resp {
+	__s32 doorbell_fd;
+	__u32 reserved;
+};
+
+struct zroce_create_ah_resp {
+	__u32 ah_number;
+	__u32 reserved;
+};
+
+/* The answer to creating or resizing a CQ or an SRQ. */
+struct zroce_queue_resp {
+	struct zroce_mmap_info mmap;
+	struct zroce_ring_info ring;
+};
+
+/*
+ * A resize takes two commands, so that a failed mmap() between them leaves the
+ * old ring in use. User space keeps off the ring during the second.
+ */
+enum zroce_resize_step {
+	ZROCE_RESIZE_PREPARE,
+	ZROCE_RESIZE_COMMIT,
+};
+
+struct zroce_resize_cmd {
+	__aligned_u64 response;		/* address of a struct zroce_queue_resp */
+	__u32 step;
+	__u32 reserved;
+};
+
+enum zroce_qp_flags {
+	ZROCE_QP_POLLED			= 1 << 0,
+};
+
+struct zroce_create_qp_cmd {
+	__u32 flags;
+	__u32 reserved;
+};
+
+struct zroce_create_qp_resp {
+	struct zroce_mmap_info mmap;
+	struct zroce_ring_info sq;
+	struct zroce_ring_info rq;	/* no slots if the QP has an SRQ */
+};
+
+struct zroce_attach_counter {
+	__u32 qp_num;
+	__u32 counter;
+	__u32 events;
+	__u32 reserved;
+};
+
+/* On doorbell_fd. The first two take a QP number as the argument itself. */
+#define ZROCE_IOCTL_DOORBELL		_IO(0x1b, 0xc0)
+#define ZROCE_IOCTL_CANCEL_TRIGGERED	_IO(0x1b, 0xc1)
+#define ZROCE_IOCTL_COUNTERS_CHANGED	_IO(0x1b, 0xc2)
+#define ZROCE_IOCTL_GET_COUNTERS	_IOR(0x1b, 0xc3, struct zroce_mmap_info)
+#define ZROCE_IOCTL_ATTACH_COUNTER	_IOW(0x1b, 0xc4, struct zroce_attach_counter)
+
+#endif
