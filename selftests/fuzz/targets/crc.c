@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Each CRC routine that this CPU can run, alone and fused with a copy, against
+ * a bitwise CRC: at every length up to a packet's and at every alignment.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "wire/crc.h"
+#include "wire/packet.h"
+
+#define LONGEST		(ZROCE_MAX_HEADER + ZROCE_MAX_PAYLOAD + ZROCE_ICRC_SIZE)
+#define ALIGNMENTS	64
+#define FILLER		0xa5
+
+u32 crc32_le(u32 crc, const void *data, size_t length)
+{
+	for (const u8 *p = data; length; length--) {
+		crc ^= *p++;
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
+	}
+	return crc;
+}
+
+static bool agrees(enum zroce_crc_unit unit, u32 seed, const u8 *src, size_t length, u32 expected)
+{
+	static u8 room[ALIGNMENTS + ALIGNMENTS + LONGEST + ALIGNMENTS], filler[ALIGNMENTS];
+	u8 *dst = room + ALIGNMENTS + random() % ALIGNMENTS;
+
+	memset(filler, FILLER, sizeof(filler));
+	memset(room, FILLER, sizeof(room));
+	if (zroce_crc(unit, seed, src, length) == expected &&
+	    zroce_crc_copy(unit, seed, dst, src, length) == expected && !memcmp(dst, src, length) &&
+	    !memcmp(dst - ALIGNMENTS, filler, ALIGNMENTS) &&
+	    !memcmp(dst + length, filler, ALIGNMENTS))
+		return true;
+	printf("# wrong for %zu bytes from %p to %p\n", length, src, dst);
+	return false;
+}
+
+static bool agrees_everywhere(enum zroce_crc_unit unit, const u8 *start, const u8 *end)
+{
+	for (const u8 *src = start; src < start + ALIGNMENTS; src++) {
+		u32 seed = mrand48(), expected = seed;
+
+		for (size_t length = 0; length <= LONGEST; length++) {
+			if (!agrees(unit, seed, src, length, expected))
+				return false;
+			expected = crc32_le(expected, src + length, 1);
+		}
+	}
+	for (const u8 *src = end - LONGEST; src <= end; src++)
+		if (!agrees(unit, ~0, src, end - src, crc32_le(~0, src, end - src)))
+			return false;
+	return true;
+}
+
+static bool cpu_has(enum zroce_crc_unit unit)
+{
+#ifdef CONFIG_X86_64
+	if (unit == ZROCE_CRC_VPCLMUL)
+		return __builtin_cpu_supports("vpclmulqdq") && __builtin_cpu_supports("avx2");
+	return __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("avx");
+#else
+	return false;
+#endif
+}
+
+int main(void)
+{
+	static const char * const names[] = {
+		[ZROCE_CRC_AVX] = "AVX", [ZROCE_CRC_VPCLMUL] = "VPCLMULQDQ"
+	};
+	size_t page = getpagesize(), size = 2 * page;
+	/* A load beyond either end of the data faults. */
+	u8 *data = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	bool passed = ~crc32_le(~0, "123456789", 9) == 0xcbf43926;
+
+	if (data == MAP_FAILED || mprotect(data + page, size, PROT_READ | PROT_WRITE))
+		return EXIT_FAILURE;
+	data += page;
+	for (size_t i = 0; i < size; i++)
+		data[i] = random();
+
+	printf("1..3\n%s 1 the model gives CRC-32's check value\n", passed ? "ok" : "not ok");
+	for (int unit = ZROCE_CRC_AVX; unit <= ZROCE_CRC_VPCLMUL; unit++) {
+		bool ok = !cpu_has(unit) || agrees_everywhere(unit, data, data + size);
+
+		printf("%s %d %s agrees with the model%s\n", ok ? "ok" : "not ok", unit + 1,
+		       names[unit], cpu_has(unit) ? "" : " # SKIP this CPU lacks it");
+		passed &= ok;
+	}
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
