@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <stdlib.h>
+
+#include "qp.h"
+
+static struct ibv_cq *cq_for(struct endpoint *ep, const struct qp_options *options)
+{
+	return must(ibv_create_cq(ep->context, 2 * options->depth + 2, NULL, options->channel, 0));
+}
+
+struct qp *qp_adopt(struct endpoint *ep, struct ibv_qp *made, const struct qp_options *options)
+{
+	struct qp *qp = must(malloc(sizeof(*qp)));
+
+	*qp = (struct qp){
+		.ep = ep,
+		.options = *options,
+		.qp = made,
+		.send_cq = made->send_cq,
+		.recv_cq = made->recv_cq,
+	};
+	qp->options.type = made->qp_type;
+	if (options->buffer)
+		qp->buf = buffer_create(made->pd, options->buffer, ACCESS_ALL);
+	return qp;
+}
+
+struct qp *qp_create_with(struct endpoint *ep, const struct qp_options *options)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = options->send_cq ?: cq_for(ep, options),
+		.recv_cq = options->recv_cq ?: cq_for(ep, options),
+		.srq = options->srq,
+		.cap = {
+			.max_send_wr = options->depth,
+			.max_recv_wr = options->srq ? 0 : options->depth,
+			.max_send_sge = options->sges,
+			.max_recv_sge = options->srq ? 0 : options->sges,
+			.max_inline_data = options->max_inline,
+		},
+		.qp_type = options->type,
+		.sq_sig_all = options->signal_all,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = options->pd ?: ep->pd,
+		.send_ops_flags = options->send_ops,
+	};
+	struct qp *qp;
+
+	if (options->send_ops)
+		init.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	qp = qp_adopt(ep, must(ibv_create_qp_ex(ep->context, &init)), options);
+	qp->cap = init.cap;
+	return qp;
+}
+
+void qp_destroy(struct qp *qp)
+{
+	ok(ibv_destroy_qp(qp->qp));
+	if (qp->ah)
+		ok(ibv_destroy_ah(qp->ah));
+	if (!qp->options.send_cq)
+		ok(ibv_destroy_cq(qp->send_cq));
+	if (!qp->options.recv_cq && qp->recv_cq != qp->send_cq)
+		ok(ibv_destroy_cq(qp->recv_cq));
+	if (qp->buf)
+		buffer_destroy(qp->buf);
+	free(qp);
+}
+
+static struct ibv_ah_attr route_to_peer(const struct qp *qp)
+{
+	struct ibv_ah_attr route = endpoint_route(qp->ep, &qp->peer->ep->gid);
+
+	route.grh.traffic_class = qp->options.traffic_class;
+	route.grh.flow_label = qp->options.flow_label;
+	route.sl = qp->options.service_level;
+	return route;
+}
+
+static int required_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
+{
+	const int path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+	const int responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	const int requester = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			      IBV_QP_MAX_QP_RD_ATOMIC;
+
+	switch (state) {
+	case IBV_QPS_INIT:
+		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+	case IBV_QPS_RTR:
+		return (type == IBV_QPT_UD ? 0 : path) | (type == IBV_QPT_RC ? responder : 0);
+	case IBV_QPS_RTS:
+		return IBV_QP_SQ_PSN | (type == IBV_QPT_RC ? requester : 0);
+	default:
+		return 0;
+	}
+}
+
+int qp_transition(const struct qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr)
+{
+	const struct qp_options *options = &qp->options;
+	const struct qp *peer = qp->peer;
+
+	*attr = (struct ibv_qp_attr){
+		.qp_state = state,
+		.port_num = 1,
+		.qkey = TEST_QKEY,
+		.qp_access_flags = options->access,
+		.sq_psn = options->psn,
+		.max_rd_atomic = options->rd_atomic,
+		.max_dest_rd_atomic = options->rd_atomic,
+		.min_rnr_timer = options->rnr_timer,
+		.timeout = options->timeout,
+		.retry_cnt = options->retries,
+		.rnr_retry = options->rnr_retries,
+	};
+	if (state == IBV_QPS_RTR && options->type != IBV_QPT_UD) {
+		enum ibv_mtu both = qp->ep->mtu < peer->ep->mtu ? qp->ep->mtu : peer->ep->mtu;
+
+		attr->ah_attr = route_to_peer(qp);
+		attr->path_mtu = options->mtu ?: both;
+		attr->dest_qp_num = peer->qp->qp_num;
+		attr->rq_psn = peer->options.psn;
+	}
+
+	/* Coming back from SQD or SQE needs the state alone. */
+	if (state == IBV_QPS_RTS && qp->qp->state != IBV_QPS_RTR)
+		return IBV_QP_STATE;
+	return IBV_QP_STATE | required_attributes(options->type, state);
+}
+
+void qp_move(struct qp *qp, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr;
+	int mask = qp_transition(qp, state, &attr);
+
+	ok(ibv_modify_qp(qp->qp, &attr, mask));
+	if (state == IBV_QPS_RTS && qp->options.type == IBV_QPT_UD && qp->peer && !qp->ah) {
+		struct ibv_ah_attr route = route_to_peer(qp);
+
+		qp->ah = must(ibv_create_ah(qp->qp->pd, &route));
+	}
+}
+
+enum ibv_qp_state qp_state(const struct qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	ok(ibv_query_qp(qp->qp, &attr, IBV_QP_STATE, &init));
+	return attr.qp_state;
+}
+
+struct qp *qp_connect(struct qp *a, struct qp *b)
+{
+	a->peer = b;
+	b->peer = a;
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
+		qp_move(a, state);
+		if (b != a)
+			qp_move(b, state);
+	}
+	return a;
+}
+
+struct qp *qp_pair_with(struct endpoint *a, struct endpoint *b, const struct qp_options *options)
+{
+	struct qp *first = qp_create_with(a, options);
+
+	return qp_connect(first, qp_create_with(b, options));
+}
