@@ -86,6 +86,23 @@ link_headers() {
 	chmod +x make
 }
 
+# QEMU can start the ELF kernel inside vmlinuz, which saves seconds of emulated
+# unpacking. The offsets are those of the x86 boot protocol.
+unpack_image() {
+	local sectors offset length unpack
+
+	grep -q '^CONFIG_PVH=y' build/.config || return 0
+	case $(grep -E '^CONFIG_KERNEL_(XZ|ZSTD)=y' build/.config) in
+	*XZ*) unpack=xzcat ;;
+	*ZSTD*) unpack=zstdcat ;;
+	*) return 0 ;;
+	esac
+	sectors=$(od -An -tu1 -j497 -N1 vmlinuz)
+	read -r offset length < <(od -An -tu4 -j584 -N8 vmlinuz)
+	dd if=vmlinuz iflag=skip_bytes,count_bytes bs=1M status=none \
+		skip=$(((sectors + 1) * 512 + offset)) count=$((length - 4)) | "$unpack" >vmlinux
+}
+
 # stock FLAVOUR SUITE...
 stock() {
 	local flavour=$1 release
@@ -98,6 +115,7 @@ stock() {
 	[ -d lib/modules ] || ln -s usr/lib lib
 	release=$(ls lib/modules)
 	cp "$(find . -name 'vmlinuz*' -type f -print -quit)" vmlinuz
+	unpack_image
 	# Decompressing in the guest costs seconds at each boot.
 	find lib/modules/ -name '*.ko.xz' \( -path '*/net/*' -o -path '*/infiniband/*' -o -path '*/fs/*' \
 		-o -path '*/virtio/*' \) -not -path '*/ethernet/*' -not -path '*/wireless/*' \

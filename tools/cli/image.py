@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What a guest boots: a kernel, an initramfs, and the module and provider built for it."""
+import hashlib
+import lzma
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from .common import TOP, Failure, program
+
+GUEST = TOP / "tools/guest"
+CACHE = Path(os.environ.get("ZROCE_CACHE")
+             or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zroce")
+BOOT_MODULES = "virtio_pci", "9pnet_virtio", "9p", "overlay"
+MODULE_SOURCES = "Kbuild", "kernel", "uapi"
+IN_CHECKOUT = (TOP / "Makefile").exists()
+
+
+def output_of(what: str, *command: object) -> str:
+    done = subprocess.run([str(word) for word in command], stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise Failure(f"cannot {what}")
+    return done.stdout.strip()
+
+
+class Kernel:
+    """A directory laid out as tools/guest/kernel.sh describes."""
+
+    def __init__(self, name: str):
+        if "/" not in name:
+            name = output_of(f"get kernel {name}", GUEST / "kernel.sh", name)
+        self.directory = Path(name).resolve()
+        releases = list(self.directory.glob("lib/modules/*"))
+        if len(releases) != 1 or not (self.directory / "vmlinuz").exists():
+            raise Failure(f"{name} is not a kernel directory: see zroce(1)")
+        self.modules = releases[0]
+
+    def image(self) -> Path:
+        """Unpacking itself takes an emulated kernel seconds, so prefer the unpacked one."""
+        unpacked = self.directory / "vmlinux"
+        return unpacked if unpacked.exists() else self.directory / "vmlinuz"
+
+    def boot_modules(self) -> list[Path]:
+        """Those that mount the root, in the order of loading."""
+        order: list[str] = []
+        for line in (self.modules / "modules.dep").read_text().splitlines():
+            path, _, needs = line.partition(":")
+            if path.rpartition("/")[2].partition(".")[0] in BOOT_MODULES:
+                order += [*reversed(needs.split()), path]
+        return [self.modules / path for path in dict.fromkeys(order)]
+
+
+def cpio_entry(name: str, mode: int, data: bytes = b"") -> bytes:
+    fields = 0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0
+    header = ("070701" + "".join(f"{field:08x}" for field in fields) + name + "\0").encode()
+    return header + bytes(-len(header) % 4) + data + bytes(-len(data) % 4)
+
+
+def initramfs(kernel: Kernel, settings: bytes) -> bytes:
+    files = {"init": (GUEST / "init.sh").read_bytes(),
+             "busybox": Path(program("busybox", "busybox-static")).read_bytes(),
+             "settings": settings}
+    if b"/ld-linux" in files["busybox"][:4096]:
+        raise Failure("busybox is not static: install the package busybox-static")
+    for index, path in enumerate(kernel.boot_modules()):
+        data = path.read_bytes()
+        files[f"{index:02}.ko"] = lzma.decompress(data) if path.suffix == ".xz" else data
+    entries = [cpio_entry(name, 0o100755, data) for name, data in files.items()]
+    return b"".join(entries) + cpio_entry("TRAILER!!!", 0)
+
+
+def cached_sources() -> Path:
+    """An installed tree is read-only, and under the /usr that a kernel's toolchain may hide."""
+    files = [path for name in MODULE_SOURCES for path in [TOP / name, *(TOP / name).rglob("*")]
+             if path.is_file()]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files)))
+    copy = CACHE / "modules" / digest.hexdigest()[:16]
+    for path in files:
+        target = copy / path.relative_to(TOP)
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(path, target)
+    return copy
+
+
+def build_module(kernel: Kernel) -> str:
+    if not (TOP / "Kbuild").exists():
+        return ""  # EARLY
+    sources = TOP if IN_CHECKOUT else cached_sources()
+    return output_of("build the module", GUEST / "module.sh", kernel.directory, sources)
+
+
+def build_provider() -> str:
+    """Its name as a .driver file gives it; empty if the installed one is to be used."""
+    if not IN_CHECKOUT or not (TOP / "providers/zroce").exists():  # EARLY
+        return ""
+    output_of("build the provider", "env", "-u", "MAKEFLAGS", "-u", "PREFIX",
+              program("make", "make"), "-sC", TOP, "provider")
+    return str(TOP / "build/lib/libzroce")

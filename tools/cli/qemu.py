@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""QEMU's command line, and whether KVM works."""
+import argparse
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from .common import program, say
+from .image import CACHE, Kernel
+
+# String instructions are emulated a byte at a time, so hide the hints that they are fast.
+EMULATED_CPU = "max,-erms,-fsrm"
+KVM_PROBE_SECONDS = 10
+KERNEL_ARGS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check "
+               "cryptomgr.notests printk.devkmsg=on")
+
+
+def bare_machine(kernel: Kernel) -> list[str]:
+    return [program("qemu-system-x86_64", "qemu-system-x86"), "-nodefaults", "-no-user-config",
+            "-display", "none", "-no-reboot", "-kernel", str(kernel.image())]
+
+
+def boots_with_kvm(kernel: Kernel) -> bool:
+    """With no root to mount, a kernel that gets to the end of its boot panics."""
+    command = bare_machine(kernel) + ["-accel", "kvm", "-cpu", "host", "-m", "512",
+                                      "-serial", "stdio", "-append", KERNEL_ARGS]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True,
+                              timeout=KVM_PROBE_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return b"Unable to mount root" in done.stdout
+
+
+def kvm_works(kernel: Kernel) -> bool:
+    """Inside some virtual machines /dev/kvm opens and its guests hang: try it, once a boot."""
+    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return False
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    answer = CACHE / "kvm"
+    if not answer.exists() or not answer.read_text().startswith(boot):
+        works = boots_with_kvm(kernel)
+        if not works:
+            say("KVM does not work here; guests will be emulated")
+        CACHE.mkdir(parents=True, exist_ok=True)
+        answer.write_text(f"{boot} {'yes' if works else 'no'}\n")
+    return answer.read_text().endswith("yes\n")
+
+
+def processor(args: argparse.Namespace, kernel: Kernel) -> list[str]:
+    model = ["-cpu", args.qemu_cpu or EMULATED_CPU]
+    if args.icount:
+        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-smp", "1", *model]
+    if not args.qemu_cpu and kvm_works(kernel):
+        return ["-accel", "kvm", "-smp", str(args.cpus), "-cpu", "host"]
+    return ["-accel", "tcg,thread=multi", "-smp", str(args.cpus), *model]
+
+
+def escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def share(tag: str, path: Path, options: str = "") -> list[str]:
+    return ["-fsdev", f"local,id={tag},path={escaped(path)},security_model=none,"
+                      f"multidevs=remap{options}",
+            "-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"]
+
+
+def command_line(args: argparse.Namespace, kernel: Kernel, job: Path, terminal: bool) -> list[str]:
+    line = bare_machine(kernel) + processor(args, kernel)
+    line += ["-m", str(args.memory), "-initrd", str(job / "initramfs"),
+             "-append", f"{KERNEL_ARGS} {args.append}",
+             "-chardev", f"file,id=console,path={escaped(job / 'console')}",
+             "-serial", "chardev:console"]
+    if terminal:
+        line += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"]
+    line += share("root", Path("/"), ",readonly=on") + share("job", job)
+    if Path.cwd() != Path("/"):
+        line += share("work", Path.cwd())
+    return line + shlex.split(args.qemu_args)

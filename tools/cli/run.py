@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""zroce run: a command in a guest, on this machine's files.
+
+The guest and the runner share a job directory. The runner puts the command there; the guest
+appends to "stdout" and "stderr", and writes "status" last. See tools/guest/init.sh.
+"""
+import argparse
+import ctypes
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from . import image, qemu
+from .common import Commands, Failure, integer, program
+
+RUNNER_FAILED = 125
+PR_SET_PDEATHSIG = 1
+COMPLAINT = re.compile(
+    r"^(\[[^]]*\] ?)*(WARNING:|(watchdog: )?BUG:|kernel BUG|Oops|UBSAN:|(rcu: )?INFO: |"
+    r"Kernel panic|unregister_netdevice: waiting|kmemleak: \d+ new|.*page allocation failure|"
+    r"-+\[ cut here)", re.MULTILINE)
+# These describe the host's session, and would mislead in the guest.
+HOST_ONLY = "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "MAKEFLAGS", "MAKELEVEL", "MFLAGS"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "run", help="run a command in a guest that has zroce devices",
+        usage="zroce run [OPTION...] -- COMMAND [ARGUMENT...]",
+        description="Run COMMAND as root in a QEMU guest, in this directory and on this "
+        "machine's files. Only what it writes under this directory is kept. Host i is the "
+        "network namespace host<i>, with device zr<i> at 10.0.0.<i+1>; COMMAND runs on host0.",
+        epilog=f"The exit status is COMMAND's, or {RUNNER_FAILED} if the guest could not be "
+        "started or its kernel complained.")
+    add = parser.add_argument
+    add("--hosts", type=integer(0, 64), default=2, metavar="N", help="hosts to wire (default 2)")
+    add("--kernel", default="6.12", metavar="K",
+        help="6.1, 6.12 (default), 7.3, debug, or the path of a kernel directory")
+    add("--cpus", type=integer(1, 255), default=2, metavar="N", help="CPUs (default 2)")
+    add("--memory", type=integer(256, 1 << 22), default=2048, metavar="MB",
+        help="memory (default 2048)")
+    add("--icount", action="store_true",
+        help="emulate one CPU whose clock counts instructions, one a nanosecond")
+    add("--qemu-cpu", metavar="SPEC", help="emulate this QEMU CPU model, even where KVM works")
+    add("--qemu-args", default="", metavar="ARGS", help="more arguments for QEMU")
+    add("--append", default="", metavar="ARGS", help="more arguments for the kernel")
+    add("command", nargs="+", metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.set_defaults(handler=run, failure_status=RUNNER_FAILED)
+
+
+def assignments(values: dict[str, object]) -> bytes:
+    return os.fsencode("".join(f"{name}={shlex.quote(str(value))}\n"
+                               for name, value in values.items()))
+
+
+def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, terminal: bool) -> None:
+    module = image.build_module(kernel)
+    size = shutil.get_terminal_size()
+    settings = assignments({
+        "work": Path.cwd(), "guest": image.GUEST, "modules": kernel.modules, "module": module,
+        "provider": image.build_provider(), "hosts": args.hosts,
+        "terminal": f"rows {size.lines} cols {size.columns}" if terminal else "",
+        # One stream keeps the order of the two.
+        "stderr": "stdout" if os.path.sameopenfile(1, 2) else "stderr"})
+    (job / "initramfs").write_bytes(image.initramfs(kernel, settings))
+
+    environment = {name: value for name, value in os.environ.items() if name not in HOST_ONLY}
+    environment["PATH"] = environment.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    environment["ZROCE_MODULE"] = module
+    for name, words in (("environment", [f"{key}={value}" for key, value in environment.items()]),
+                        ("command", args.command)):
+        (job / name).write_bytes(b"".join(os.fsencode(word) + b"\0" for word in words))
+    for name in "stdout", "stderr", "console":
+        (job / name).touch()
+
+
+def forward(source: BinaryIO, descriptor: int) -> None:
+    while data := source.read(1 << 16):
+        try:
+            while data:
+                data = data[os.write(descriptor, data):]
+        except BrokenPipeError:
+            sys.exit(128 + signal.SIGPIPE)
+
+
+def follow(guest: "subprocess.Popen[bytes]", job: Path) -> None:
+    with open(job / "stdout", "rb", 0) as stdout, open(job / "stderr", "rb", 0) as stderr:
+        over = False
+        while not over:
+            time.sleep(0.03)
+            over = (job / "status").exists() or guest.poll() is not None
+            forward(stdout, 1)
+            forward(stderr, 2)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def boot(line: list[str], job: Path, terminal: bool) -> None:
+    with open(job / "qemu", "wb") as log:
+        guest = subprocess.Popen(line, stdin=None if terminal else subprocess.DEVNULL,
+                                 stdout=None if terminal else log, stderr=log,
+                                 preexec_fn=die_with_parent)
+    try:
+        follow(guest, job)
+    finally:
+        guest.terminate()  # Lets QEMU restore the terminal.
+        try:
+            guest.wait(5)
+        except subprocess.TimeoutExpired:
+            guest.kill()
+
+
+def console_of(job: Path) -> str:
+    return (job / "console").read_text(errors="replace")
+
+
+def complaint_in(job: Path) -> str:
+    console = console_of(job)
+    found = COMPLAINT.search(console)
+    return "\n".join(console[found.start():].splitlines()[:200]) if found else ""
+
+
+def verdict(job: Path) -> int:
+    if complaint := complaint_in(job):
+        raise Failure(f"the guest's kernel complained:\n{complaint}")
+    if not (job / "status").exists():
+        last_words = console_of(job).splitlines()[-20:] + (job / "qemu").read_text().splitlines()
+        raise Failure("\n".join(["the guest stopped before the command ended:", *last_words]))
+    return int((job / "status").read_text())
+
+
+def run(args: argparse.Namespace) -> int:
+    for name, package in (("qemu-system-x86_64", "qemu-system-x86"), ("modprobe", "kmod"),
+                          ("busybox", "busybox-static"), ("rdma", "iproute2")):
+        program(name, package)
+    kernel = image.Kernel(args.kernel)
+    terminal = os.isatty(0) and os.isatty(1) and os.tcgetpgrp(0) == os.getpgrp()
+    with tempfile.TemporaryDirectory(prefix="zroce-") as directory:
+        job = Path(directory)
+        write_job(job, args, kernel, terminal)
+        try:
+            boot(qemu.command_line(args, kernel, job, terminal), job, terminal)
+        except SystemExit:
+            # Whoever gave up waiting will want to know why.
+            if complaint := complaint_in(job):
+                print(complaint, file=sys.stderr)
+            raise
+        return verdict(job)

@@ -1,0 +1,135 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck disable=SC2154
+#
+# The guest's first process, once on the host's files: load zroce, wire the
+# hosts, run the command and report its status.
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+cd /run/zroce || exit
+# shellcheck source=/dev/null
+. ./settings
+
+busybox() { /run/zroce/busybox "$@"; }
+
+load() {
+	local file others=()
+
+	busybox mkdir -p "/lib/modules/${modules##*/}" /etc/libibverbs.d
+	busybox mount --bind "$modules" "/lib/modules/${modules##*/}"
+	modprobe -a ib_uverbs rdma_ucm udp_tunnel ip6_udp_tunnel veth
+	# There is no udev to do these.
+	modprobe -q crc32_pclmul || true
+	busybox chmod 666 /dev/infiniband/rdma_cm
+	if [ -n "$module" ]; then # EARLY
+	# shellcheck disable=SC2046
+	modprobe -a ib_core $(modinfo -F depends "$module" | busybox tr , ' ')
+	insmod "$module"
+	fi # EARLY
+
+	# Every verbs program would load each provider, and there is no hardware.
+	for file in /etc/libibverbs.d/*; do
+		[[ $file =~ /(rxe|siw|zroce)\.driver$ ]] || others+=("$file")
+	done
+	busybox rm -f "${others[@]}"
+	[ -z "$provider" ] || echo "driver $provider" >/etc/libibverbs.d/zroce.driver
+}
+
+# Two hosts share a veth pair; any other number hang off a bridge.
+cable() {
+	local i
+
+	ip netns attach host0 1
+	for ((i = 1; i < hosts; i++)); do
+		ip netns add "host$i"
+	done
+	if ((hosts == 2)); then
+		ip link add eth0 mtu 9000 type veth peer name eth0 mtu 9000 netns host1
+		return
+	fi
+	ip netns add switch
+	ip -n switch link add br0 up type bridge mcast_snooping 0
+	for ((i = 0; i < hosts; i++)); do
+		ip -n switch link add "port$i" up mtu 9000 master br0 type veth \
+			peer name eth0 mtu 9000 netns "host$i"
+	done
+}
+
+wire() {
+	local i
+
+	cable
+	for ((i = 0; i < hosts; i++)); do
+		ip -n "host$i" -batch - <<-EOF
+			link set lo up
+			link set eth0 up
+			address add 10.0.0.$((i + 1))/24 dev eth0
+			address add fd00::$((i + 1))/64 dev eth0 nodad
+		EOF
+		echo "10.0.0.$((i + 1)) host$i" >>/etc/hosts
+	done
+	for ((i = 0; i < hosts; i++)); do
+		until [[ $(ip -n "host$i" link show eth0) == *"state UP"* ]]; do
+			busybox sleep 0.1
+		done
+		ip netns exec "host$i" rdma link add "zr$i" type zroce netdev eth0
+	done
+}
+
+set_up() {
+	busybox hostname zroce-guest
+	busybox rm -f /etc/hosts
+	printf '127.0.0.1 localhost zroce-guest\n::1 localhost\n' >/etc/hosts
+	busybox ip link set lo up
+	load
+	((hosts == 0)) || wire
+}
+
+run_command() {
+	local environment command launch=(/run/zroce/busybox setsid)
+
+	mapfile -d '' environment <job/environment
+	mapfile -d '' command <job/command
+	cd "$work" || exit 125
+	ulimit -l unlimited -n 1048576
+	if [ -n "$terminal" ]; then
+		exec <>/dev/ttyS1 >&0 2>&0
+		# shellcheck disable=SC2086
+		busybox stty $terminal
+		launch+=(-c)
+	fi
+	# shellcheck disable=SC2016
+	exec "${launch[@]}" env -i "${environment[@]}" /bin/bash -pc 'exec -- "$@"' zroce "${command[@]}"
+}
+
+# Pipes, because a command may reopen its output, which would truncate a file.
+busybox mkfifo -m 666 stdout stderr
+./busybox cat stdout >>job/stdout &
+out=$!
+./busybox cat stderr >>job/stderr &
+err=$!
+exec 3>stdout 4>stderr
+[ "$stderr" = stderr ] || exec 4>&3
+
+(set -e; set_up) </dev/null >&4 2>&4
+status=$?
+if ((status)); then
+	echo "zroce: cannot set up the guest" >&4
+	busybox dmesg | busybox tail -5 >&4
+	status=125
+else
+	(run_command) </dev/null >&3 2>&4 3>&- 4>&-
+	status=$?
+fi
+
+# The pipes drain once nobody holds them; do not wait for ever on the unkillable.
+exec 3>&- 4>&-
+for process in /proc/[0-9]*; do
+	[[ ${process#/proc/} =~ ^(1|$out|$err)$ || ! -e $process/exe ]] || kill -9 "${process#/proc/}"
+done 2>/dev/null
+(busybox sleep 30; kill "$out" "$err") &
+wait "$out" "$err"
+sync -f "$work"
+[ -z "$terminal" ] || busybox stty -F /dev/ttyS1 sane # Waits for the output to leave.
+echo "$status" >job/status.new
+busybox mv job/status.new job/status
+busybox poweroff -f
