@@ -11,6 +11,8 @@ from .image import CACHE, Kernel
 
 # String instructions are emulated a byte at a time, so hide the hints that they are fast.
 EMULATED_CPU = "max,-erms,-fsrm"
+# The default machine computes its interrupt routes in ACPI: a minute of a debug kernel's time.
+MACHINE = "q35,sata=off,smbus=off,i8042=off"
 KVM_PROBE_SECONDS = 10
 KERNEL_ARGS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check "
                "cryptomgr.notests printk.devkmsg=on")
@@ -18,7 +20,7 @@ KERNEL_ARGS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable no_tim
 
 def bare_machine(kernel: Kernel) -> list[str]:
     return [program("qemu-system-x86_64", "qemu-system-x86"), "-nodefaults", "-no-user-config",
-            "-display", "none", "-no-reboot", "-kernel", str(kernel.image())]
+            "-machine", MACHINE, "-display", "none", "-no-reboot", "-kernel", str(kernel.image())]
 
 
 def boots_with_kvm(kernel: Kernel) -> bool:
