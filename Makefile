@@ -21,7 +21,11 @@ module:
 	@ko=$$(tools/guest/module.sh $(KDIR) .) && cp $$ko zroce.ko
 
 provider:
-	@$(if $(wildcard providers/zroce/Makefile),$(MAKE) -C providers/zroce O=$(CURDIR)/build) # EARLY
+ifdef PREFIX
+	@$(MAKE) -C providers/zroce O=$(CURDIR)/build/prefix install
+else
+	@$(MAKE) -C providers/zroce O=$(CURDIR)/build
+endif
 
 include selftests/Makefile
 include $(wildcard tools/*/build.mk)

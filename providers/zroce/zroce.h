@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The provider's objects. Each begins with the one that libibverbs knows. */
+#ifndef ZROCE_H
+#define ZROCE_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "lock.h"
+#include "rdma-core.h"
+#include "zrocedv.h"
+
+#define BIT(n)			(1U << (n))
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+
+/* libibverbs grows verbs_context at its front, so ibv_context is not at offset 0. */
+struct zroce_context {
+	struct verbs_context verbs;
+	int doorbell_fd;
+	struct zroce_counter_table *counters;	/* made on first use, under counter_lock */
+	pthread_mutex_t counter_lock;
+};
+
+struct zroce_td {
+	struct ibv_td ibv;
+	int users;
+};
+
+/* A protection domain, or a parent domain that stands for one. */
+struct zroce_pd {
+	struct ibv_pd ibv;
+	struct zroce_pd *protection;		/* of a parent domain */
+	struct zroce_td *td;
+	int users;				/* parent domains and queues */
+};
+
+struct zroce_ah {
+	struct ibv_ah ibv;
+	uint32_t number;
+};
+
+struct zroce_mapping {
+	void *address;
+	size_t size;
+	bool exported;		/* the application knows the address, so it cannot move */
+};
+
+struct zroce_cq {
+	struct verbs_cq verbs;
+	struct zrocedv_cq ring;
+	struct zroce_lock lock;
+	uint32_t cursor;			/* between start_poll and end_poll */
+	const struct zroce_cqe *entry;		/* likewise */
+	struct zroce_mapping mapping;
+	struct ibv_pd *parent_domain;
+};
+
+struct zroce_wq {
+	struct zrocedv_wq ring;
+	struct zroce_lock lock;
+	uint32_t max_sge;
+};
+
+struct zroce_srq {
+	struct ibv_srq ibv;
+	struct zroce_wq rq;
+	struct zroce_mapping mapping;
+};
+
+/* The requests between ibv_wr_start() and ibv_wr_complete(). */
+struct zroce_batch {
+	struct zroce_send_wqe *wqe;		/* the latest, or NULL after an error */
+	uint32_t tail;
+	int error;
+};
+
+struct zroce_qp {
+	struct verbs_qp verbs;
+	struct zroce_wq sq;
+	struct zroce_wq rq;
+	struct zroce_batch batch;
+	uint32_t opcodes;			/* a bit for each that ibv_post_send() takes */
+	uint32_t max_inline;
+	int doorbell_fd;
+	uint32_t rate_limit;
+	struct zroce_mapping mapping;
+	/* Each is attached for at least one event of its own. */
+	struct zroce_comp_counter *counters[__builtin_popcount(ZROCE_COUNT_ALL)];
+	unsigned int counter_count;
+};
+
+static inline struct zroce_context *to_zcontext(struct ibv_context *context)
+{
+	return (void *)((char *)context - offsetof(struct zroce_context, verbs.context));
+}
+
+#define to_zpd(pd)	((struct zroce_pd *)(pd))
+#define to_zah(ah)	((struct zroce_ah *)(ah))
+#define to_zcq(cq)	((struct zroce_cq *)(cq))
+#define to_zsrq(srq)	((struct zroce_srq *)(srq))
+#define to_zqp(qp)	((struct zroce_qp *)(qp))
+
+/* The way out of a function that makes an object. */
+static inline void *zroce_fail(void *object, int error)
+{
+	free(object);
+	errno = error;
+	return NULL;
+}
+
+static inline uint64_t zroce_ns(const struct timespec *time)
+{
+	return time->tv_sec * 1000000000ULL + time->tv_nsec;
+}
+
+/* Each file sets its own verbs, and libibverbs refuses those that nobody sets. */
+extern const struct verbs_context_ops zroce_domain_ops;
+extern const struct verbs_context_ops zroce_memory_ops;
+extern const struct verbs_context_ops zroce_cq_ops;
+extern const struct verbs_context_ops zroce_poll_ops;
+extern const struct verbs_context_ops zroce_srq_ops;
+extern const struct verbs_context_ops zroce_qp_ops;
+extern const struct verbs_context_ops zroce_post_ops;
+extern const struct verbs_context_ops zroce_counter_ops;
+
+/* release.c */
+bool zroce_release_matches(void);
+
+/* domain.c */
+void zroce_pd_get(struct ibv_pd *pd);
+void zroce_pd_put(struct ibv_pd *pd);
+
+/* ring.c */
+int zroce_map(struct ibv_context *context, const struct zroce_mmap_info *info,
+	      struct zroce_mapping *mapping);
+void zroce_unmap(struct zroce_mapping *mapping);
+int zroce_remap(struct ibv_context *context, struct zroce_mapping *mapping,
+		struct zroce_ring_info *ring,
+		int (*command)(void *arg, const struct zroce_resize_cmd *cmd), void *arg);
+struct zrocedv_wq zroce_wq_ring(const struct zroce_mapping *mapping,
+				const struct zroce_ring_info *info);
+struct zrocedv_cq zroce_cq_ring(const struct zroce_mapping *mapping,
+				const struct zroce_ring_info *info);
+
+/* poll.c */
+void zroce_cq_set_poll_ops(struct ibv_cq_ex *cq);
+void zroce_cq_discard(struct ibv_cq *cq, uint32_t qp_num);
+
+/* qp.c */
+struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+			       uint32_t flags);
+
+/* wr.c */
+void zroce_qp_set_wr_ops(struct ibv_qp_ex *qp);
+
+/* counter.c */
+struct ibv_context *zroce_counter_context(const struct zrocedv_counter *counter);
+void zroce_detach_counters(struct zroce_qp *qp);
+void zroce_free_counters(struct zroce_context *context);
+
+#endif
