@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The command line, and which kind of guest each section needs."""
+import argparse
+import subprocess
+import sys
+from typing import Callable, NamedTuple, Optional
+
+from . import clock, crc, fabric, guest, instructions, profile, scale, sweep
+from .network import LINKS
+from .report import progress
+
+DRIVERS = ["zroce", "rxe", "tcp"]
+
+
+class Section(NamedTuple):
+    run: Callable[[], None]
+    guest: Optional[list[str]]
+    summary: str
+
+
+SECTIONS = {
+    "instructions": Section(instructions.section, guest.COUNTING, "instructions per message"),
+    "clock": Section(clock.section, [*guest.TIMING, "--cpus", "2"], "stock perftest, by the clock"),
+    "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
+    "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
+    "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),
+    "crc": Section(crc.section, None, "the CRC and copy routines, natively"),
+}
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, value = text.split("=")
+    return name, value
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench", description="Benchmarks of zroce, beside rxe and TCP. With no command, "
+        "every section runs. Tables go to standard output, in Markdown.")
+    parser.add_argument("--in-guest", action="store_true", help=argparse.SUPPRESS)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, section in SECTIONS.items():
+        commands.add_parser(name, help=section.summary).set_defaults(
+            run=lambda _, section=section: section.run(), guest=section.guest)
+
+    for name, run, summary in (("cell", instructions.cells, "some of the instruction counts"),
+                               ("profile", profile.cells, "the same, by function")):
+        cell = commands.add_parser(name, help=summary)
+        cell.add_argument("--row", choices=instructions.ROWS, nargs="+")
+        cell.add_argument("--link", choices=LINKS, nargs="+")
+        cell.add_argument("--driver", choices=DRIVERS, default="zroce")
+        cell.add_argument("--set", type=setting, nargs="+", default=[], metavar="SETTING=VALUE")
+        cell.set_defaults(guest=guest.COUNTING, run=lambda args, run=run: run(
+            args.driver, args.link or list(LINKS), args.row or list(instructions.ROWS),
+            **dict(args.set)))
+
+    hosts = commands.add_parser("hosts", help="every size between two hosts of your own")
+    hosts.add_argument("device", help="an RDMA device of this host")
+    hosts.add_argument("address", help="its IPv4 address")
+    hosts.add_argument("peer", nargs="?", help="the other host's; leave out on the first to start")
+    hosts.set_defaults(guest=None, run=lambda args: sweep.own_hosts(args.device, args.address,
+                                                                    args.peer))
+
+    # With no help, this is not listed.
+    end = commands.add_parser("virtio-end")
+    end.add_argument("side", type=int)
+    end.set_defaults(guest=None, run=lambda args: sweep.virtio_end(args.side))
+    return parser.parse_args(words)
+
+
+def main(words: list[str]) -> None:
+    args = parse(words)
+    if not args.command:
+        for name in SECTIONS:
+            main([name])
+    elif args.in_guest:
+        args.run(args)
+    else:
+        progress(f"{args.command}:")
+        if args.guest:
+            guest.finish(guest.start(args.guest, words))
+        else:
+            args.run(args)
+
+
+try:
+    main(sys.argv[1:])
+except (subprocess.CalledProcessError, FileNotFoundError) as error:
+    sys.exit(f"bench: {error}")

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Included by the top Makefile.
+
+BENCH_SOURCE := tools/bench/programs
+BENCH_PROGRAMS := $(addprefix build/bench/,traffic objects sweep crc)
+
+build/bench/traffic: $(addprefix $(BENCH_SOURCE)/,host.c rdma.c tcp.c)
+build/bench/objects build/bench/sweep: $(BENCH_SOURCE)/host.c
+build/bench/crc: kernel/wire/crc.h $(if $(filter x86_64,$(shell uname -m)),kernel/wire/crc_x86.S)
+build/bench/crc: BENCH_FLAGS := -Iselftests/fuzz/shim -Ikernel -Wa,--noexecstack
+
+build/bench/%: $(BENCH_SOURCE)/%.c $(wildcard $(BENCH_SOURCE)/*.h)
+	@echo "  CC      $<"
+	@mkdir -p $(@D)
+	@$(CC) -D_GNU_SOURCE $(BENCH_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ \
+		$(filter %.c %.S,$^) -libverbs

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Running these benchmarks again, inside a guest."""
+import os
+import subprocess
+from typing import Optional
+
+from . import TOP
+
+COUNTING = ["--icount"]
+# Emulated PCLMUL is slower than table code, which would turn a gain into a loss.
+TIMING = ["--qemu-cpu", "max,-erms,-fsrm,-pclmulqdq"]
+
+
+def start(flags: list[str], arguments: list[str],
+          stdout: Optional[int] = None) -> "subprocess.Popen[str]":
+    command = ["tools/zroce", "run", "--hosts", "0", "--kernel", os.getenv("KERNEL") or "6.12",
+               *flags, "--", "tools/bench/bench", "--in-guest", *arguments]
+    return subprocess.Popen(command, cwd=TOP, stdin=subprocess.DEVNULL, stdout=stdout, text=True)
+
+
+def finish(guest: "subprocess.Popen[str]") -> None:
+    if guest.wait():
+        raise SystemExit(guest.returncode)

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Where a cell's instructions go.
+
+Timer samples give each function's share, and a run without them the total. What runs
+with interrupts off is charged to the function that turns them on again.
+"""
+import re
+import subprocess
+from collections import Counter
+from contextlib import contextmanager
+from typing import Iterator
+
+from . import BUILD, traffic
+from .instructions import ROWS, column
+from .network import LINKS, pair, run
+from .report import progress, table
+
+PERIOD = 30011
+SAMPLES = 6000
+SHOWN = 60
+
+
+@contextmanager
+def recording() -> Iterator[None]:
+    """Starting perf takes long, so one recording covers every cell."""
+    command = (f"perf record -q -N -B --no-bpf-event -a -m 256 -k monotonic -e cpu-clock "
+               f"-c {PERIOD} -o {BUILD}/perf.data cat")
+    with subprocess.Popen(command.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as perf:
+        assert perf.stdin and perf.stdout
+        perf.stdin.write(b"\n")
+        perf.stdout.readline()
+        yield
+        perf.stdin.close()
+        perf.wait()
+
+
+def show(title: str, total: float, functions: Counter[tuple[str, str]]) -> None:
+    weight = total / functions.total()
+    objects = Counter(where for _, where in functions.elements())
+    table([title, "instructions"],
+          [*([where, f"{count * weight:,.0f}"] for where, count in objects.most_common()),
+           ["all", f"{total:,.0f}"]])
+    table(["Function", "in", "instructions", "share"],
+          [[function, where, f"{count * weight:,.0f}", f"{count / functions.total():.1%}"]
+           for (function, where), count in functions.most_common(SHOWN)], labels=2)
+
+
+def cells(driver: str, links: list[str], names: list[str], **settings: object) -> None:
+    totals = {link: column(driver, link, names, **settings) for link in links}
+    windows = []
+    progress("sampling")
+    with recording():
+        for link in links:
+            with pair(driver, link, **settings) as hosts:
+                for name, total in totals[link].items():
+                    title, operation, options, _ = ROWS[name]
+                    options = {**options, "count": int(SAMPLES * PERIOD / total)}
+                    window = traffic.transfer(operation, *hosts, **options)
+                    windows.append((f"{title}, {LINKS[link]}", total, window))
+    progress("reading the samples")
+    samples = re.findall(r"^ *(\d+)\.(\d+): +[0-9a-f]+ (.*) \((?:.*/)?(.*)\)$",
+                         run(f"perf script -i {BUILD}/perf.data --ns -F time,ip,sym,dso"),
+                         re.MULTILINE)
+    for title, total, window in windows:
+        show(title, total, Counter((function, where) for seconds, ns, function, where in samples
+                                   if 0 <= int(seconds + ns) - window["start"] < window["ns"]))
