@@ -80,7 +80,8 @@ def total_rate(near: Host, far: Host, processes: int) -> float:
                  for _ in range(processes)]
         for cpu, flow in enumerate(flows):
             os.sched_setaffinity(flow.process.pid, {cpu})
-        return sum(traffic.message_rates(flows, 2)) * SIZE / 1e6
+        rates = traffic.message_rates(flows, 2)
+    return sum(rates) * SIZE / 1e6
 
 
 def processes_table() -> None:

@@ -37,9 +37,9 @@ def measure_incast(driver: str, seconds: float, **settings: object) -> Incast:
                  for sender in senders]
         time.sleep(0.3)
         rates = traffic.message_rates(flows, seconds)
-        return Incast(sum(rates) * MESSAGE_MEGABITS / MBPS,
-                      sum(rates) ** 2 / (len(rates) * sum(rate ** 2 for rate in rates)),
-                      receiver.downlink.sent()["drops"])
+        drops = receiver.downlink.sent()["drops"]
+    return Incast(sum(rates) * MESSAGE_MEGABITS / MBPS,
+                  sum(rates) ** 2 / (len(rates) * sum(rate ** 2 for rate in rates)), drops)
 
 
 class Transfer(NamedTuple):
@@ -70,7 +70,8 @@ def impaired(near: Spoke, far: Spoke, operation: str, netem: str, count: int) ->
 def lane_goodput(driver: str, topology: str, lanes: int, count: int) -> float:
     with Network(driver) as net:
         near, far, _ = TOPOLOGIES[topology](net, lanes)
-        return goodput("write", near, far, count, warm_up=16)
+        mbps = goodput("write", near, far, count, warm_up=16)
+    return mbps
 
 
 def outage(paths: Lanes, seconds: float) -> list[float]:

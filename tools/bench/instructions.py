@@ -29,11 +29,11 @@ ROWS = {
 
 def column(driver: str, link: str, names: list[str], **settings: object) -> dict[str, float]:
     counts = {}
-    with pair(driver, link, **settings) as hosts:
+    with pair(driver, link, **settings) as (near, far):
         for name in names:
             title, operation, options, _ = ROWS[name]
             if driver != "tcp" or operation != "read":
-                counts[name] = traffic.ns_per_message(operation, *hosts, **options)
+                counts[name] = traffic.ns_per_message(operation, near, far, **options)
                 progress(f"{driver}, {LINKS[link]}, {title}: {counts[name]:,.0f}")
     return counts
 

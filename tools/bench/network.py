@@ -108,9 +108,10 @@ class Network(ExitStack):
     its hosts share that, and rules send their packets out by source address.
     """
 
-    def __init__(self, driver: str, mtu: int = 1500, **settings: object) -> None:
+    def __init__(self, driver: str, **settings: object) -> None:
         super().__init__()
-        self.driver, self.mtu, self.settings = driver, mtu, settings
+        self.driver, self.settings = driver, settings
+        self.mtu = 1500
         self.nodes = self.links = 0
 
     def namespace(self) -> Node:
@@ -189,7 +190,8 @@ LINKS = {"9000": "MTU 9000", "1500": "MTU 1500", "local": "one device"}
 @contextmanager
 def pair(driver: str, link: str, **settings: object) -> Iterator[tuple[Host, Host]]:
     """Two hosts on one veth pair, or one host twice. The link is a key of LINKS."""
-    with Network(driver, 9000 if link == "local" else int(link), **settings) as net:
+    with Network(driver, **settings) as net:
+        net.mtu = 9000 if link == "local" else int(link)
         a, b = net.link(net.machine(), net.machine())
         near = net.host(a, routed=False)
         yield near, near if link == "local" else net.host(b, routed=False)

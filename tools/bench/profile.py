@@ -6,8 +6,10 @@ with interrupts off is charged to the function that turns them on again.
 """
 import re
 import subprocess
+from bisect import bisect
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Iterator
 
 from . import BUILD, traffic
@@ -18,6 +20,7 @@ from .report import progress, table
 PERIOD = 30011
 SAMPLES = 6000
 SHOWN = 60
+SAMPLE = re.compile(r"^ *(\d+)\.(\d+): +([0-9a-f]+) (.*) \((?:.*/)?(.*)\)$", re.MULTILINE)
 
 
 @contextmanager
@@ -33,6 +36,19 @@ def recording() -> Iterator[None]:
         yield
         perf.stdin.close()
         perf.wait()
+
+
+def read_samples() -> list[tuple[int, str, str]]:
+    """Each one's time, function and object. perf may not say which module: find that here."""
+    modules = sorted((int(fields[5], 16), fields[0])
+                     for fields in map(str.split, Path("/proc/modules").read_text().splitlines()))
+    text = run(f"perf script -i {BUILD}/perf.data --ns -F time,ip,sym,dso")
+    samples = []
+    for seconds, ns, address, function, where in SAMPLE.findall(text):
+        if below := bisect(modules, (int(address, 16) + 1, "")):
+            where = f"[{modules[below - 1][1]}]"
+        samples.append((int(seconds + ns), function, where))
+    return samples
 
 
 def show(title: str, total: float, functions: Counter[tuple[str, str]]) -> None:
@@ -52,16 +68,14 @@ def cells(driver: str, links: list[str], names: list[str], **settings: object) -
     progress("sampling")
     with recording():
         for link in links:
-            with pair(driver, link, **settings) as hosts:
+            with pair(driver, link, **settings) as (near, far):
                 for name, total in totals[link].items():
                     title, operation, options, _ = ROWS[name]
                     options = {**options, "count": int(SAMPLES * PERIOD / total)}
-                    window = traffic.transfer(operation, *hosts, **options)
+                    window = traffic.transfer(operation, near, far, **options)
                     windows.append((f"{title}, {LINKS[link]}", total, window))
     progress("reading the samples")
-    samples = re.findall(r"^ *(\d+)\.(\d+): +[0-9a-f]+ (.*) \((?:.*/)?(.*)\)$",
-                         run(f"perf script -i {BUILD}/perf.data --ns -F time,ip,sym,dso"),
-                         re.MULTILINE)
+    samples = read_samples()
     for title, total, window in windows:
-        show(title, total, Counter((function, where) for seconds, ns, function, where in samples
-                                   if 0 <= int(seconds + ns) - window["start"] < window["ns"]))
+        show(title, total, Counter((function, where) for ns, function, where in samples
+                                   if 0 <= ns - window["start"] < window["ns"]))
