@@ -80,9 +80,10 @@ void endpoint_enter(const struct endpoint *ep)
 	char path[PATH_MAX];
 	int fd;
 
-	if (!*ep->netns)
-		return;
-	snprintf(path, sizeof(path), "/run/netns/%s", ep->netns);
+	if (*ep->netns)
+		snprintf(path, sizeof(path), "/run/netns/%s", ep->netns);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/ns/net", getppid());
 	fd = open(path, O_RDONLY);
 	ok(syscall(SYS_setns, fd, CLONE_NEWNET));
 	close(fd);

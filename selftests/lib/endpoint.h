@@ -25,7 +25,7 @@ struct endpoint {
 /* @name is DEVICE[@NETNS][/4|/6|/ADDRESS]. The default is the first IPv4 address. */
 struct endpoint *endpoint_open(const char *name);
 
-/* Moves this thread to the endpoint's namespace for good: for sockets and rdma_cm. */
+/* Moves this thread to the endpoint's namespace: for sockets and rdma_cm. */
 void endpoint_enter(const struct endpoint *ep);
 
 static inline bool is_zroce(const struct endpoint *ep)

@@ -35,6 +35,7 @@
 #include "endpoint.h"
 #include "qp.h"
 #include "tap.h"
+#include "transfer.h"
 #include "work.h"
 
 #endif

@@ -1,0 +1,65 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# What is on the wire, as other people's code sees it, and their frames as the driver does.
+. selftests/lib.sh
+sample=build/selftests/rc/sample
+published=../shared/roce-frames.txt
+dir=$(mktemp -d)
+
+frames() { in_ns a /usr/bin/python3 selftests/rc/frames.py "$@"; }
+
+capture() { frames capture "$1" sh -c "$sample zr0/4 zr1/4 && $sample zr0/6 zr1/6"; }
+
+# noted COMMAND...: show its output even if it passes.
+noted() {
+	local output
+
+	output=$("$@") && note "$output"
+}
+
+# Every frame has a BTH and none is malformed. Each standard opcode that the sample
+# sends is there, and the extended headers hold what it posted.
+tshark_decodes() {
+	local opcode
+
+	tshark -n -r "$1" --disable-protocol rpcordma --disable-protocol smb_direct -T fields \
+		-E separator=, -e infiniband.bth.opcode -e infiniband.reth.dmalen \
+		-e infiniband.atomiceth.swapdt -e infiniband.deth.q_key -e _ws.malformed \
+		>"$dir/fields" || return
+	! grep -v '^[0-9].*,$' "$dir/fields" || return
+	for opcode in {0..20} 32 33 34 100 101; do
+		grep -q "^$opcode," "$dir/fields" || ! echo "no opcode $opcode" || return
+	done
+	grep -x "6,$((3 * 4096 + 3)),,," "$dir/fields" &&
+		grep -x "20,,$((0x1122334455)),," "$dir/fields" &&
+		grep '^100,,,0x0*11223344,' "$dir/fields"
+}
+
+check "a pair at MTU 9000" pair 9000 || finish
+for ns in a b; do
+	check "$ns segments and sums in software" in_ns $ns \
+		ethtool -K eth0 tx-udp-segmentation off tx off
+done
+
+check "capture" capture "$dir/auto.pcap"
+check "the capture held batches" test "$(counter zr0 tx_batches)" -gt 0
+check "the capture held attached pages" test "$(counter zr0 tx_zerocopy_bytes)" -gt 0
+check "scapy and zlib compute the same ICRCs" noted frames icrc "$dir/auto.pcap"
+check "tshark decodes the frames" tshark_decodes "$dir/auto.pcap"
+
+setting zr0 wire strict
+setting zr1 wire strict
+check "capture with wire=strict" capture "$dir/strict.pcap"
+check "strict frames look as hardware's do" frames strict "$dir/strict.pcap"
+
+if [ -e $published ]; then
+	check "published frames pass the driver's check" noted frames replay $published
+else
+	skip "published frames pass the driver's check" "no $published"
+fi
+
+check "b merges" in_ns b ethtool -K eth0 gro on
+check "a merged batch with consecutive IP IDs" frames merge consecutive
+check "a merged batch with a constant IP ID" frames merge constant
+finish

@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# zroce and the kernel's rxe, each as the requester, with checked data.
+. selftests/lib.sh
+bin=build/selftests/rc
+
+# each_way NAME FAMILY COMMAND...
+each_way() {
+	subtests "$1 IPv$2 to rxe" "${@:3}" "zr1@b/$2" "rxe0/$2"
+	subtests "$1 IPv$2 from rxe" "${@:3}" "rxe0/$2" "zr1@b/$2"
+}
+
+for mtu in 1500 9000; do
+	check "rxe and zroce at MTU $mtu" rxe_pair $mtu || finish
+	for family in 4 6; do
+		each_way $mtu $family $bin/data
+	done
+	((mtu == 9000)) || unpair
+done
+each_way 9000 4 $bin/cm
+check "zroce sent batches to rxe" test "$(counter zr1 tx_batches)" -gt 0
+check "zroce found every ICRC right" test "$(counter zr1 rx_drop_bad_icrc)" = 0
+check "the extension stayed off" test "$(counter zr1 extension_agreed)" = 0
+finish
