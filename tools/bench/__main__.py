@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import clock, crc, fabric, guest, instructions, profile, scale, sweep
+from . import clock, crc, fabric, guest, instructions, posting, profile, scale, sweep
 from .network import LINKS
 from .report import progress
 
@@ -24,6 +24,7 @@ SECTIONS = {
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
     "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),
+    "posting": Section(posting.section, guest.COUNTING, "ordinary, polled and triggered requests"),
     "crc": Section(crc.section, None, "the CRC and copy routines, natively"),
 }
 

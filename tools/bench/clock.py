@@ -16,18 +16,10 @@ PERFTEST_PORT = 18515
 FLOORS = {"9000": (1.5, 2.5), "1500": (3, 2.5), "local": (5, 5)}
 
 
-def gid_index(host: Host) -> int:
-    ending = "ffff:{:02x}{:02x}:{:02x}{:02x}\n".format(*map(int, host.port.address.split(".")))
-    gids = Path(f"/sys/class/infiniband/{host.device}/ports/1/gids")
-    with host.port.node.entered():
-        return next(index for index in range(16)
-                    if (gids / str(index)).read_text().endswith(ending))
-
-
 def perftest(command: str, near: Host, far: Host) -> list[float]:
     """The figures in the client's table."""
     def words(host: Host) -> list[str]:
-        return f"{command} -F -d {host.device} -x {gid_index(host)}".split()
+        return f"{command} -F -d {host.device} -x {host.gid_index()}".split()
 
     with far.port.node.entered():
         server = subprocess.Popen(words(far), stdout=subprocess.DEVNULL)

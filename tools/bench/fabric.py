@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Incast, loss, reordering and many paths, in virtual time."""
+import signal
 import time
 from contextlib import ExitStack
+from math import ceil
 from typing import Callable, NamedTuple
 
 from . import instructions, traffic
@@ -12,6 +14,7 @@ from .topologies import MBPS, Lanes, Spoke, bonded, equal_cost, incast, set_loss
 # Each 64 KiB message is checked as it completes.
 BULK = {"size": 65536, "depth": 16, "group": 1, "check_each": 1}
 MESSAGE_MEGABITS = BULK["size"] * 8 / 1e6
+HOPELESS_MBPS = 4
 PLAIN_RC = {"extension": 0, "congestion_control": 0}
 IMPAIRMENTS = {"1% loss": "loss 1%", "5% loss": "loss 5%",
                "1 in 20 is 2 ms late": "delay 2ms reorder 95%"}
@@ -62,7 +65,8 @@ def impaired(near: Spoke, far: Spoke, operation: str, netem: str, count: int) ->
         # A netem that is only changed keeps what the new one does not mention.
         spoke.downlink.qdisc("root handle 1: pfifo", f"root handle 2: netem limit 10000 {netem}")
     before = wire_bytes()
-    mbps = goodput(operation, near.host, far.host, count, warm_up=4)
+    mbps = goodput(operation, near.host, far.host, count, warm_up=4,
+                   patience_s=ceil(count * MESSAGE_MEGABITS / HOPELESS_MBPS))
     sent, arrived = (end - start for start, end in zip(before, wire_bytes()))
     return Transfer(mbps, sent, sent - arrived)
 
@@ -98,33 +102,34 @@ def incast_table() -> None:
     table(["Four senders", "goodput ÷ line rate", "Jain's index", "drops"], lines)
 
 
-def loss_column(driver: str) -> dict[str, list[str]]:
+def loss_column(driver: str, count: int) -> dict[str, list[str]]:
     cells = {}
     with Network(driver) as net:
         near, far = star(net, [None, None])
         for operation in "write", "read":
-            clean = impaired(near, far, operation, "", 192)
+            clean = impaired(near, far, operation, "", count)
             cells[f"{operation.upper()}, clean"] = [f"{figure(clean.mbps)} Mbit/s", ""]
             for name, netem in IMPAIRMENTS.items():
                 progress(f"{driver}, {operation}, {name}")
                 cells[f"{operation.upper()}, {name}"] = loss_cells(near, far, operation, netem,
-                                                                   clean)
+                                                                   count, clean)
     return cells
 
 
-def loss_cells(near: Spoke, far: Spoke, operation: str, netem: str, clean: Transfer) -> list[str]:
+def loss_cells(near: Spoke, far: Spoke, operation: str, netem: str, count: int,
+               clean: Transfer) -> list[str]:
     try:
-        result = impaired(near, far, operation, netem, 192)
-    except traffic.Failed:
+        result = impaired(near, far, operation, netem, count)
+    except traffic.Failed as failure:
         if near.host.device.startswith("zr"):
             raise
-        return ["fails", ""]
+        return ["under 5%" if failure.returncode == -signal.SIGALRM else "fails", ""]
     return [f"{result.mbps / clean.mbps:.0%}",
             figure(result.resent_per_lost(clean)) if "loss" in netem else ""]
 
 
 def loss_table() -> None:
-    zroce, rxe = loss_column("zroce"), loss_column("rxe")
+    zroce, rxe = loss_column("zroce", 256), loss_column("rxe", 64)
     table(["Against a clean link", "zroce goodput", "resent ÷ lost", "rxe goodput",
            "resent ÷ lost"], [[name, *zroce[name], *rxe[name]] for name in zroce])
 

@@ -96,6 +96,12 @@ class Host:
         path = f"/sys/class/infiniband/{self.device}/ports/1/hw_counters/{name}"
         return int(Path(path).read_text())
 
+    def gid_index(self) -> int:
+        ending = "ffff:{:02x}{:02x}:{:02x}{:02x}\n".format(*map(int, self.port.address.split(".")))
+        gids = Path(f"/sys/class/infiniband/{self.device}/ports/1/gids")
+        return next(index for index in range(16)
+                    if (gids / str(index)).read_text().endswith(ending))
+
     def set(self, **settings: object) -> None:
         for name, value in settings.items():
             Path(f"/sys/class/infiniband/{self.device}/zroce/{name}").write_text(str(value))

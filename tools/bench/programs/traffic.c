@@ -10,11 +10,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "flow.h"
 
 static struct flow flow = { .size = 65536, .depth = 64, .group = 16, .chain = 1, .qps = 1 };
-static uint32_t count, warm_up, pause_us, check_each, traffic_class, service_level, timeout = 14;
+static uint32_t count, warm_up, pause_us, patience_s, check_each;
+static uint32_t traffic_class, service_level, timeout = 14;
 static const struct transport *transport;
 static sig_atomic_t asked, stopped;
 
@@ -35,6 +37,7 @@ static const struct {
 	{ "count", &count },
 	{ "warm_up", &warm_up },		/* messages before those that count */
 	{ "pause_us", &pause_us },		/* between round trips, which are timed singly */
+	{ "patience_s", &patience_s },		/* until SIGALRM ends it all */
 };
 
 static void parse_option(char *text)
@@ -153,6 +156,7 @@ int main(int argc, char **argv)
 	parse(argc, argv);
 	transport->open(&flow);
 	fill_pattern(flow.source, slot_offset(&flow, flow.depth));
+	alarm(patience_s);
 	run_to(warm_up);
 
 	if (!count)
