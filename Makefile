@@ -1,9 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-#   make [KDIR=headers]          the module, the provider and the tools
-#   make test [T=group[/name]]   the selftests, in a guest [KERNEL=6.1|6.12|7.3]
-#   make guest                   build all that the selftests need
-#   make bench                   the benchmarks, in a guest
+#   make [KDIR=headers]                   the module, the provider and the command
+#   make install [KDIR=...] [DESTDIR=...] and uninstall
+#   make provider [PREFIX=...]            the provider, for a conda environment or a container
+#   make deb                              Debian packages, in build/
+#
+# These install the Debian packages that they miss, and need no module on this machine:
+#
+#   make demo                             ib_write_bw between two devices, in a guest
+#   make test [T=group[/name]]            the selftests [KERNEL=6.1|6.12|7.3]
+#   make bench                            the benchmarks
+#   make guest                            build all that the tests and benchmarks need
+#   make lint
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNEL ?= 6.12
@@ -12,36 +20,80 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all module provider guest setup test bench clean
+RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null || uname -r)
+MODULE_DIR = $(DESTDIR)/lib/modules/$(RELEASE)/updates
+# The command's files, with the module's source, which "zroce run" builds for its guest.
+TOOL_DIR := $(DESTDIR)/usr/lib/zroce
+TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest
+
+PROVIDER := $(MAKE) -C providers/zroce O=$(CURDIR)/build
+NEED := tools/guest/packages.sh tools/guest/packages
+DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
+
+.PHONY: all module provider install install-user uninstall deb demo test bench guest programs \
+	lint clean
 .DELETE_ON_ERROR:
 
-all: module provider
+all: module provider build/zroce-probe
 
 module:
-	@ko=$$(tools/guest/module.sh $(KDIR) .) && cp $$ko zroce.ko
+	@ko=$$(tools/guest/module.sh $(KDIR) .) && cp -p $$ko zroce.ko
 
 provider:
-ifdef PREFIX
-	@$(MAKE) -C providers/zroce O=$(CURDIR)/build/prefix install
-else
-	@$(MAKE) -C providers/zroce O=$(CURDIR)/build
-endif
+	@$(if $(wildcard providers/zroce/Makefile),$(PROVIDER)) # EARLY
+
+build/zroce-probe: tools/probe/probe.c
+	@mkdir -p build
+	@$(CC) -D_GNU_SOURCE $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs -ldl
+
+install: module install-user
+	install -D -m644 zroce.ko $(MODULE_DIR)/zroce.ko
+	$(DEPMOD)
+
+install-user: provider build/zroce-probe
+	@$(PROVIDER) install
+	rm -rf $(TOOL_DIR)
+	install -D -t $(TOOL_DIR) build/zroce-probe
+	cp -r --parents $(TOOL_FILES) $(TOOL_DIR)
+	chmod -R u=rwX,go=rX $(TOOL_DIR)
+	install -D -m644 -t $(DESTDIR)/usr/share/man/man1 tools/zroce.1
+	install -d $(DESTDIR)/usr/bin
+	ln -sf ../lib/zroce/tools/zroce $(DESTDIR)/usr/bin/zroce
+
+uninstall:
+	@$(PROVIDER) uninstall
+	rm -rf $(TOOL_DIR)
+	rm -f $(DESTDIR)/usr/bin/zroce $(DESTDIR)/usr/share/man/man1/zroce.1 $(MODULE_DIR)/zroce.ko
+	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
+
+deb:
+	@tools/packaging/deb.sh
 
 include selftests/Makefile
 include $(wildcard tools/*/build.mk)
 
-guest: provider $(PROGRAMS) $(BENCH_PROGRAMS)
+programs: provider build/zroce-probe $(PROGRAMS) $(BENCH_PROGRAMS)
+
+guest: programs
 	@[ ! -e Kbuild ] || { kernel=$$(tools/guest/kernel.sh $(KERNEL)) && tools/guest/module.sh $$kernel . >/dev/null; } # EARLY
 
+demo:
+	@$(NEED)
+	@tools/zroce run --kernel $(KERNEL) -- tools/guest/demo.sh </dev/null
+
 test:
-	@tools/guest/packages.sh tools/guest/packages $(TEST_PACKAGES)
-	@$(MAKE) -j$$(nproc) provider $(PROGRAMS) $(BENCH_PROGRAMS)
+	@$(NEED) $(TEST_PACKAGES)
+	@$(MAKE) -j$$(nproc) programs
 	@KERNEL=$(KERNEL) selftests/run.sh $(T)
 
 bench:
-	@tools/guest/packages.sh tools/guest/packages $(wildcard tools/bench/packages)
+	@$(NEED) $(wildcard tools/bench/packages)
 	@$(MAKE) -j$$(nproc) guest
 	@KERNEL=$(KERNEL) tools/bench/bench $(B)
+
+lint:
+	@$(NEED) tools/lint.packages
+	@tools/lint.sh
 
 clean:
 	rm -rf build zroce.ko

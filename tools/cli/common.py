@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Callable
 
 # The checkout, or the installed copy of the parts of it that the command uses.
 TOP = Path(__file__).resolve().parents[2]
+IN_CHECKOUT = (TOP / "Makefile").exists()
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -22,6 +23,12 @@ class Failure(Exception):
 
 def say(text: str) -> None:
     print(f"zroce: {text}", file=sys.stderr, flush=True)
+
+
+def version() -> str:
+    if not (TOP / "kernel/main.c").exists():  # EARLY
+        return "0"  # EARLY
+    return (TOP / "kernel/main.c").read_text().partition('MODULE_VERSION("')[2].partition('"')[0]
 
 
 def program(name: str, package: str) -> str:

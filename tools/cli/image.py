@@ -7,14 +7,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from .common import TOP, Failure, program
+from .common import IN_CHECKOUT, TOP, Failure, program
 
 GUEST = TOP / "tools/guest"
 CACHE = Path(os.environ.get("ZROCE_CACHE")
              or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zroce")
 BOOT_MODULES = "virtio_pci", "9pnet_virtio", "9p", "overlay"
 MODULE_SOURCES = "Kbuild", "kernel", "uapi"
-IN_CHECKOUT = (TOP / "Makefile").exists()
 
 
 def output_of(what: str, *command: object) -> str:
@@ -97,5 +96,5 @@ def build_provider() -> str:
     if not IN_CHECKOUT or not (TOP / "providers/zroce").exists():  # EARLY
         return ""
     output_of("build the provider", "env", "-u", "MAKEFLAGS", "-u", "PREFIX",
-              program("make", "make"), "-sC", TOP, "provider")
+              program("make", "make"), "-sC", TOP, "provider", "build/zroce-probe")
     return str(TOP / "build/lib/libzroce")

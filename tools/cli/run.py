@@ -8,6 +8,7 @@ import argparse
 import ctypes
 import os
 import re
+import select
 import shlex
 import shutil
 import signal
@@ -84,11 +85,9 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
 
 def forward(source: BinaryIO, descriptor: int) -> None:
     while data := source.read(1 << 16):
-        try:
-            while data:
-                data = data[os.write(descriptor, data):]
-        except BrokenPipeError:
-            sys.exit(128 + signal.SIGPIPE)
+        while data:
+            select.select([], [descriptor], [])  # It may be non-blocking.
+            data = data[os.write(descriptor, data):]
 
 
 def follow(guest: "subprocess.Popen[bytes]", job: Path) -> None:

@@ -42,7 +42,8 @@ ln -s fd/0 /new/dev/stdin
 ln -s fd/1 /new/dev/stdout
 ln -s fd/2 /new/dev/stderr
 
-mkdir -p /new/run/lock /new/run/zroce
+mkdir -p /new/run/lock /new/run/zroce/written
+mount -o bind /memory/upper /new/run/zroce/written
 cp /busybox /settings /new/run/zroce
 share job /new/run/zroce/job cache=none
 [ "$work" = / ] || share work "/new$work" cache=loose

@@ -15,6 +15,9 @@ PATH=$PATH:/usr/sbin:/sbin
 
 say() { echo "zroce: $*" >&2; }
 
+# need PACKAGE...: tools that only some kernels call for.
+need() { "$here/packages.sh" <(echo "$@"); }
+
 # The Debian mirror that this machine already uses.
 mirror() {
 	# shellcheck disable=SC2016
@@ -125,6 +128,7 @@ stock() {
 
 # The backported kernel's headers need the compiler and libc of its own suite.
 backports() {
+	need debootstrap
 	stock amd64 trixie-backports
 	debootstrap --variant=minbase --include=gcc,make,libc6-dev,libelf1t64,libdw1t64 \
 		trixie toolchain "$(mirror '^(bookworm|trixie|stable)$')" >toolchain.log
@@ -135,6 +139,7 @@ backports() {
 arm64() {
 	local headers kbuild
 
+	need gcc-aarch64-linux-gnu
 	use_apt arm64 bookworm bookworm-security
 	headers=$(depends linux-headers-6.12-arm64 ^linux-headers)
 	kbuild=$(depends "$headers" ^linux-kbuild)
@@ -155,6 +160,7 @@ source_tree() {
 debug() {
 	local linux
 
+	need bc bison flex libelf-dev libssl-dev
 	linux=$("$here/kernel.sh" source)/linux
 	say "building the debug kernel: about 12 minutes on two cores, once"
 	{

@@ -31,7 +31,8 @@ if [ $# != 0 ] || [ ! -e "$dir/zroce.ko" ] || [ ! -e "$dir/.built" ] ||
 	touch "$dir/.started"
 	find "$dir" -type l -delete
 	cp -rs "${sources[@]}" "$dir"
-	MAKEFLAGS='' "$make" -s -j"$(nproc)" -C "$headers" M="$dir" "$@" modules >&2
+	MAKEFLAGS='' "$make" -s -j"$(nproc)" -C "$headers" M="$dir" "$@" modules 2>&1 |
+		tee "$dir/messages" >&2
 	mv "$dir/.started" "$dir/.built"
 fi
 echo "$dir/zroce.ko"

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""zroce up and zroce down."""
+import argparse
+import itertools
+import os
+import time
+from typing import Optional
+
+from . import findings, system
+from .common import Commands, Failure
+from .findings import FAIL, Finding
+from .system import Device, Gid
+
+GID_WAIT_SECONDS = 3
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "up", help="put a zroce device on a netdev",
+        description="Load the module and add a device on NETDEV, unless it has one. Print the "
+        "device, the GID index to use and a perftest line to try.",
+        epilog="The exit status is 1 if the device cannot be added, or cannot be used yet.")
+    parser.add_argument("netdev", metavar="NETDEV", help="an Ethernet interface, such as eth0")
+    parser.add_argument("--name", help="the device's name (default: the first free zr<N>)")
+    parser.set_defaults(handler=up)
+
+    parser = commands.add_parser(
+        "down", help="remove zroce devices",
+        description="Remove one zroce device, or all those on this network namespace's netdevs. "
+        "Programs that are using them get a fatal event. The module stays loaded.")
+    parser.add_argument("name", nargs="?", metavar="NETDEV|DEVICE", help="remove only this one")
+    parser.set_defaults(handler=down)
+
+
+def require(finding: Finding) -> None:
+    if finding.level == FAIL:
+        raise Failure(str(finding))
+
+
+def require_root(command: str) -> None:
+    if os.geteuid():
+        raise Failure(f"only root can do that\n  cure: sudo zroce {command}")
+
+
+def load(module: str) -> None:
+    if system.loaded(module):
+        return
+    done = system.attempt("modprobe", module)
+    if done.returncode == 0:
+        return
+    if module == "zroce" and "not found" in done.stderr:
+        require(findings.module())
+    if "Key was rejected" in done.stderr:
+        raise Failure("Secure Boot refuses the module's signature\n"
+                      "  cure: sudo mokutil --import /var/lib/dkms/mok.pub, and reboot")
+    raise Failure(f"{done.stderr.strip()}\n  dmesg may say why")
+
+
+def free_name() -> str:
+    names = (f"zr{number}" for number in itertools.count())
+    return next(name for name in names if not (system.DEVICES / name).exists())
+
+
+def add(netdev: str, wanted: Optional[str]) -> Device:
+    require_root(f"up {netdev}")
+    if not system.devices():
+        require(findings.free_port())
+    for module in "zroce", "ib_uverbs", "rdma_ucm":
+        load(module)
+    name = wanted or free_name()
+    if (system.DEVICES / name).exists():
+        raise Failure(f"there is an RDMA device named {name} already")
+    done = system.attempt("rdma", "link", "add", name, "type", "zroce", "netdev", netdev)
+    if done.returncode:
+        raise Failure(f"cannot add {name} on {netdev}: {done.stderr.strip()}")
+    if not system.is_zroce(name):
+        raise Failure(f"{name} was added, in the initial namespace, as RDMA devices are exclusive"
+                      f"\n  cure: from there, sudo rdma dev set {name} netns NAMESPACE")
+    return Device(name, netdev)
+
+
+def await_gid(device: Device) -> Optional[Gid]:
+    """The kernel fills the table in the background."""
+    deadline = time.monotonic() + GID_WAIT_SECONDS
+    while not (gid := device.gid()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return gid
+
+
+def up(args: argparse.Namespace) -> int:
+    netdevs = system.netdevs()
+    if args.netdev not in netdevs:
+        raise Failure(f"there is no netdev named {args.netdev}; there are: {', '.join(netdevs)}")
+    present = [device for device in system.devices() if device.netdev == args.netdev]
+    device = present[0] if present else add(args.netdev, args.name)
+    if args.name not in (None, device.name):
+        raise Failure(f"{args.netdev} has a zroce device already, named {device.name}")
+    print(f"device: {device.name} on {device.netdev}", flush=True)
+    require(findings.link(device, netdevs[args.netdev]))
+    require(findings.mtu(device, netdevs[args.netdev]))
+    gid = await_gid(device)
+    require(findings.address(device, gid))
+    assert gid
+    line = f"ib_write_bw -d {device.name} -x {gid.index}"
+    print(f"GID index: {gid.index} ({gid.address})")
+    print(f"try: {line} & sleep 1; {line} localhost")
+    return 0
+
+
+def down(args: argparse.Namespace) -> int:
+    chosen = [device for device in system.devices()
+              if args.name in (None, device.name, device.netdev)]
+    if not chosen and args.name and (system.DEVICES / args.name).exists():
+        raise Failure(f"{args.name} is not a zroce device on a netdev of this namespace")
+    if not chosen:
+        print("no zroce device to remove")
+    for device in chosen:
+        require_root(f"down {device.name}")
+        done = system.attempt("rdma", "link", "delete", device.name)
+        if done.returncode:
+            raise Failure(f"cannot remove {device.name}: {done.stderr.strip()}")
+        print(f"removed {device.name} from {device.netdev}")
+    return 0

@@ -1,0 +1,71 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# lint.sh [CHECK]...: run the static checks, all of them by default.
+set -uo pipefail
+cd "$(dirname "$(readlink -f "$0")")/.." || exit
+
+# files PATTERN...: committed or not yet, but not ignored.
+files() {
+	git ls-files -z --cached --others --exclude-standard --deduplicate -- "$@" |
+		xargs -0r sh -c 'for f; do [ ! -f "$f" ] || printf "%s\0" "$f"; done' sh
+}
+
+check_spdx() {
+	files '*.[chS]' '*.cu' '*.sh' '*.py' '*.mk' '*Makefile' Kbuild tools/zroce .ci/run |
+		xargs -0 awk 'FNR <= 2 && /SPDX-License-Identifier: .*GPL-2.0.* OR Linux-OpenIB/ {
+				good[FILENAME]
+			}
+			END {
+				for (i = 1; i < ARGC; i++)
+					if (!(ARGV[i] in good))
+						bad = bad ARGV[i] ": no SPDX line\n"
+				printf "%s", bad
+				exit bad != ""
+			}'
+}
+
+check_shellcheck() { files '*.sh' .ci/run | xargs -0 -P"$(nproc)" -n16 shellcheck -x -f gcc; }
+
+check_flake8() { files '*.py' tools/zroce | xargs -0 /usr/bin/python3 -m flake8; }
+
+check_mypy() { files 'tools/*.py' | xargs -0 /usr/bin/python3 -m mypy; }
+
+check_man() { ! files '*.[137]' | xargs -0 -n1 groff -t -man -ww -z 2>&1 | grep .; }
+
+# checkpatch FILES IGNORED
+checkpatch() {
+	local linux
+
+	linux=$(tools/guest/kernel.sh source)/linux || return
+	files "${@:2}" | xargs -0 -P"$(nproc)" -n8 "$linux/scripts/checkpatch.pl" --no-tree --quiet \
+		--terse --no-summary --show-types --max-line-length=100 --ignore "$1" --file
+}
+
+# User space has neither the kernel's helpers nor its reasons to avoid these.
+check_checkpatch() {
+	local everywhere=SPDX_LICENSE_TAG status=0
+	local user=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,NEW_TYPEDEFS,ARRAY_SIZE,STRCPY,STRNCPY
+
+	checkpatch "$everywhere" 'kernel/*.[ch]' 'uapi/*.h' || status=1
+	checkpatch "$everywhere,$user" '*.[ch]' :!kernel :!uapi || status=1
+	return "$status"
+}
+
+# An object that draws a warning is not kept, so this can be incremental.
+check_sparse() {
+	ZROCE_MODULE_DIR=$PWD/build/lint tools/guest/module.sh "$(tools/guest/kernel.sh 6.12)" . \
+		W=1 C=1 KCFLAGS=-Werror CF=-Wsparse-error -k >/dev/null && [ ! -s build/lint/messages ]
+}
+
+(($#)) || set -- spdx shellcheck flake8 mypy man checkpatch sparse
+failed=()
+for name; do
+	echo "lint: $name"
+	"check_$name" || failed+=("$name")
+done
+if ((${#failed[@]})); then
+	echo "lint: FAILED: ${failed[*]}"
+	exit 1
+fi
+echo "lint: clean"
