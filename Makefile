@@ -26,8 +26,9 @@ MODULE_DIR = $(DESTDIR)/lib/modules/$(RELEASE)/updates
 TOOL_DIR := $(DESTDIR)/usr/lib/zroce
 TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest
 
-PROVIDER := $(MAKE) -C providers/zroce O=$(CURDIR)/build
+PROVIDER := $(MAKE) -C providers/zroce O=$(CURDIR)/build$(if $(PREFIX),/prefix)
 NEED := tools/guest/packages.sh tools/guest/packages
+LDCONFIG = $(if $(DESTDIR),:,PATH=$$PATH:/sbin ldconfig)
 DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
 
 .PHONY: all module provider install install-user uninstall deb demo test bench guest programs \
@@ -40,7 +41,7 @@ module:
 	@ko=$$(tools/guest/module.sh $(KDIR) .) && cp -p $$ko zroce.ko
 
 provider:
-	@$(if $(wildcard providers/zroce/Makefile),$(PROVIDER)) # EARLY
+	@$(PROVIDER) $(if $(PREFIX),install)
 
 build/zroce-probe: tools/probe/probe.c
 	@mkdir -p build
@@ -49,8 +50,9 @@ build/zroce-probe: tools/probe/probe.c
 install: module install-user
 	install -D -m644 zroce.ko $(MODULE_DIR)/zroce.ko
 	$(DEPMOD)
+	$(LDCONFIG)
 
-install-user: provider build/zroce-probe
+install-user: build/zroce-probe
 	@$(PROVIDER) install
 	rm -rf $(TOOL_DIR)
 	install -D -t $(TOOL_DIR) build/zroce-probe
@@ -65,6 +67,7 @@ uninstall:
 	rm -rf $(TOOL_DIR)
 	rm -f $(DESTDIR)/usr/bin/zroce $(DESTDIR)/usr/share/man/man1/zroce.1 $(MODULE_DIR)/zroce.ko
 	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
+	$(LDCONFIG)
 
 deb:
 	@tools/packaging/deb.sh

@@ -10,7 +10,7 @@ PROGRAMS := $(patsubst %.c,build/%,$(filter-out selftests/lib/%,$(wildcard selft
 
 TEST_CPPFLAGS := -D_GNU_SOURCE -Iselftests -Iselftests/lib -Iuapi -Ibuild/include
 TEST_LDLIBS = -Lbuild/lib -Wl,-rpath,$(CURDIR)/build/lib -Wl,--as-needed \
-	$(if $(wildcard providers/zroce/Makefile),-lzroce) -lrdmacm -libverbs -lm -pthread
+	-lzroce -lrdmacm -libverbs -lm -pthread
 
 build/%.o: %.c | provider
 	@echo "  CC      $<"

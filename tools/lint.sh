@@ -7,8 +7,8 @@ cd "$(dirname "$(readlink -f "$0")")/.." || exit
 
 # files PATTERN...: committed or not yet, but not ignored.
 files() {
-	git ls-files -z --cached --others --exclude-standard --deduplicate -- "$@" |
-		xargs -0r sh -c 'for f; do [ ! -f "$f" ] || printf "%s\0" "$f"; done' sh
+	git ls-files -z --cached --others --exclude-standard -- "$@" |
+		grep -zvxFf <(git ls-files --deleted)
 }
 
 check_spdx() {
@@ -25,7 +25,7 @@ check_spdx() {
 			}'
 }
 
-check_shellcheck() { files '*.sh' .ci/run | xargs -0 -P"$(nproc)" -n16 shellcheck -x -f gcc; }
+check_shellcheck() { files '*.sh' .ci/run | xargs -0 -P"$(nproc)" -n16 shellcheck -f gcc; }
 
 check_flake8() { files '*.py' tools/zroce | xargs -0 /usr/bin/python3 -m flake8; }
 

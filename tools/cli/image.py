@@ -93,7 +93,7 @@ def build_module(kernel: Kernel) -> str:
 
 def build_provider() -> str:
     """Its name as a .driver file gives it; empty if the installed one is to be used."""
-    if not IN_CHECKOUT or not (TOP / "providers/zroce").exists():  # EARLY
+    if not IN_CHECKOUT:
         return ""
     output_of("build the provider", "env", "-u", "MAKEFLAGS", "-u", "PREFIX",
               program("make", "make"), "-sC", TOP, "provider", "build/zroce-probe")

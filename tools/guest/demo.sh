@@ -5,6 +5,8 @@
 # to zr1, then the counters that say which path the data took.
 set -euo pipefail
 
+counter() { cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"; }
+
 # write_bw HOST DEVICE [SERVER]
 write_bw() {
 	local gid
@@ -24,6 +26,5 @@ wait $!
 
 printf '\n%-20s %12s %12s\n' counter zr0 zr1
 for name in tx_zerocopy_bytes tx_copied_bytes local_bytes {tx,rx}_{packets,batches}; do
-	# shellcheck disable=SC2046
-	printf '%-20s %12s %12s\n' "$name" $(cat /sys/class/infiniband/zr[01]/ports/1/hw_counters/"$name")
+	printf '%-20s %12s %12s\n' "$name" "$(counter zr0 "$name")" "$(counter zr1 "$name")"
 done

@@ -85,7 +85,7 @@ link_headers() {
 	# Without the vmlinux that BTF needs, kbuild would complain at each link.
 	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
 	ln -s "$headers" build
-	printf '#!/bin/sh\nexec make "$@"\n' >make
+	printf '#!/bin/sh\nexec make "$@"\n' >./make
 	chmod +x make
 }
 
@@ -147,7 +147,7 @@ arm64() {
 	use_apt amd64 bookworm bookworm-security
 	unpack "$kbuild"
 	link_headers arm64
-	printf '#!/bin/sh\nexec make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"\n' >make
+	printf '#!/bin/sh\nexec make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"\n' >./make
 }
 
 source_tree() {
@@ -169,7 +169,7 @@ debug() {
 		make -C build INSTALL_MOD_PATH="$dir" modules_install
 	} >build.log 2>&1 || { tail -20 build.log >&2; exit 1; }
 	cp build/arch/x86/boot/bzImage vmlinuz
-	printf '#!/bin/sh\nexec make "$@"\n' >make
+	printf '#!/bin/sh\nexec make "$@"\n' >./make
 	chmod +x make
 }
 

@@ -1,0 +1,32 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# A new user clones the last commit, then tries make, make demo and make install.
+. selftests/lib.sh
+. selftests/install/helpers.sh
+make_scratch
+unset MAKEFLAGS
+export HEADERS
+HEADERS=$(tools/guest/kernel.sh 6.12)/build
+in_clone() { make -C "$scratch/clone" "$@"; }
+
+staged() {
+	local root=$scratch/root
+
+	in_clone install KDIR="$HEADERS" DESTDIR="$root" &&
+		ls "$root"/lib/modules/6.12*/updates/zroce.ko "$root/etc/libibverbs.d/zroce.driver" \
+			"$root"/usr/lib/*/libibverbs/libzroce-rdmav*.so &&
+		"$root/usr/bin/zroce" --version &&
+		in_clone uninstall KDIR="$HEADERS" DESTDIR="$root" &&
+		! find "$root" ! -type d | grep .
+}
+
+check "git clone" git clone -q "file://$PWD" "$scratch/clone" || finish
+check "make without headers says so" says 2 'no kernel headers in /none' in_clone KDIR=/none
+check "make KDIR=" in_clone KDIR="$HEADERS" || finish
+check "make demo prints ib_write_bw's table" says 0 '^ *65536 +2000 ' in_clone demo
+check "and the path counters" also '^tx_zerocopy_bytes +[1-9][0-9]{7,} '
+check "the clone is still clean" test -z "$(git -C "$scratch/clone" status --porcelain)"
+check "make install and uninstall with DESTDIR=" staged
+in_clean_guest clone
+finish
