@@ -54,7 +54,7 @@ check "a kernel warning gives 125" says 125 'WARNING: made up' \
 check "a crash gives 125" says 125 'Kernel panic' guest -- sh -c 'echo c >/proc/sysrq-trigger'
 check "QEMU's complaint is shown" says 125 'nonsense' guest --qemu-cpu nonsense -- true
 check "an unknown kernel is refused" says 125 'choose 6.1, 6.12' guest --kernel 5.4 -- true
-check "so is a directory that is no kernel" says 125 'not a kernel directory' guest --kernel . -- true
+check "so is a directory that is no kernel" says 125 'not a kernel directory' guest --kernel ./ -- true
 check "so is no command" says 2 'required: COMMAND' guest
 check "so is a bad number of hosts" says 2 'not a number from' guest --hosts many -- true
 
