@@ -1,0 +1,13 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The verbs on one device, where connected QPs exchange no packets yet must behave the same.
+. selftests/lib.sh
+bin=build/selftests/verbs
+
+check "a pair at MTU 1500" pair 1500 || finish
+for program in errors qp cq srq windows regions unreliable extended placement; do
+	subtests $program $bin/$program zr0
+done
+check "the local path ran" test "$(counter zr0 local_bytes)" -gt 0
+finish
