@@ -33,7 +33,7 @@ check_mypy() { files 'tools/*.py' | xargs -0 /usr/bin/python3 -m mypy; }
 
 check_man() { ! files '*.[137]' | xargs -0 -n1 groff -t -man -ww -z 2>&1 | grep .; }
 
-# checkpatch FILES IGNORED
+# checkpatch IGNORED PATTERN...
 checkpatch() {
 	local linux
 
@@ -42,13 +42,15 @@ checkpatch() {
 		--terse --no-summary --show-types --max-line-length=100 --ignore "$1" --file
 }
 
-# User space has neither the kernel's helpers nor its reasons to avoid these.
 check_checkpatch() {
-	local everywhere=SPDX_LICENSE_TAG status=0
-	local user=PREFER_DEFINED_ATTRIBUTE_MACRO,VOLATILE,NEW_TYPEDEFS,ARRAY_SIZE,STRCPY,STRNCPY
+	local status=0 ignored=SPDX_LICENSE_TAG # Checked above, without its need for a kernel tree.
 
-	checkpatch "$everywhere" 'kernel/*.[ch]' 'uapi/*.h' || status=1
-	checkpatch "$everywhere,$user" '*.[ch]' :!kernel :!uapi || status=1
+	ignored+=,COMPLEX_MACRO # Lists kept in macros cannot be parenthesised.
+	checkpatch "$ignored" 'kernel/*.[ch]' 'uapi/*.h' || status=1
+	ignored+=,USE_NEGATIVE_ERRNO # Verbs return positive ones.
+	ignored+=,PREFER_DEFINED_ATTRIBUTE_MACRO,ARRAY_SIZE,STRCPY,STRNCPY # The kernel's helpers.
+	ignored+=,VOLATILE,MACRO_ARG_UNUSED
+	checkpatch "$ignored" '*.[ch]' :!kernel :!uapi :!selftests/fuzz/shim || status=1
 	return "$status"
 }
 
