@@ -63,7 +63,7 @@ struct endpoint *endpoint_open(const char *name)
 	const char *address = strchr(name, '/');
 	struct ibv_port_attr port;
 
-	sscanf(name, "%63[^@/]@%63[^/]", ep->device, ep->netns);
+	expect(sscanf(name, "%63[^@/]@%63[^/]", ep->device, ep->netns) > 0);
 	ep->context = open_device(ep->device);
 	ep->pd = must(ibv_alloc_pd(ep->context));
 	ok(ibv_query_device(ep->context, &ep->limits));

@@ -17,6 +17,12 @@ static struct qp *sender_to(struct endpoint *a, struct endpoint *b, struct ibv_c
 	return qp_connect(qp_create(a), qp_create(b, .recv_cq = cq));
 }
 
+static struct qp *datagram_sender_to(struct endpoint *a, struct endpoint *b, struct ibv_cq *cq)
+{
+	return qp_connect(qp_create(a, .type = IBV_QPT_UD),
+			  qp_create(b, .type = IBV_QPT_UD, .recv_cq = cq));
+}
+
 /* When this returns, the peer has its completion. */
 static void deliver(struct qp *qp, uint64_t id, unsigned int flags)
 {
@@ -53,8 +59,7 @@ TEST_EACH(solicited_only, solicitors)
 TEST(a_datagram_can_solicit)
 {
 	struct ibv_cq *cq = create_cq(b, 16);
-	struct qp *qp = qp_connect(qp_create(a, .type = IBV_QPT_UD),
-				   qp_create(b, .type = IBV_QPT_UD, .recv_cq = cq));
+	struct qp *qp = datagram_sender_to(a, b, cq);
 
 	ok(ibv_req_notify_cq(cq, 1));
 	expect_transfer(qp, .opcode = IBV_WR_SEND);
@@ -238,8 +243,7 @@ static int start_poll(struct ibv_cq_ex *cq)
 TEST(extended_polling_reads_each_field)
 {
 	struct ibv_cq_ex *cq = create_cq_ex(b, IBV_WC_STANDARD_FLAGS);
-	struct qp *qp = qp_connect(qp_create(a, .type = IBV_QPT_UD),
-				   qp_create(b, .type = IBV_QPT_UD, .recv_cq = ibv_cq_ex_to_cq(cq)));
+	struct qp *qp = datagram_sender_to(a, b, ibv_cq_ex_to_cq(cq));
 
 	expect_eq(start_poll(cq), ENOENT);
 	post_recv(qp->peer, .id = 1, .length = KIB);

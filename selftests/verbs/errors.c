@@ -203,22 +203,22 @@ static void atomic_too_short(struct scene *s)
 }
 
 #define FAULT(spoil, opcodes, ...) { #spoil, opcodes, spoil, __VA_ARGS__ }
-#define ACCESS_VIOLATION	IBV_WC_REM_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR, IBV_WC_LOC_ACCESS_ERR
-#define INVALID(event)		IBV_WC_REM_INV_REQ_ERR, event, 0
-#define SHORT_RECEIVE		IBV_WC_REM_INV_REQ_ERR, NO_EVENT, IBV_WC_LOC_LEN_ERR
-#define BAD_RECEIVE		IBV_WC_REM_OP_ERR, NO_EVENT, IBV_WC_LOC_PROT_ERR
-#define LOCAL(status)		status, NO_EVENT, 0
+#define DENIED IBV_WC_REM_ACCESS_ERR, IBV_EVENT_QP_ACCESS_ERR, IBV_WC_LOC_ACCESS_ERR
+#define INVALID(event) IBV_WC_REM_INV_REQ_ERR, event, 0
+#define SHORT_RECEIVE IBV_WC_REM_INV_REQ_ERR, NO_EVENT, IBV_WC_LOC_LEN_ERR
+#define BAD_RECEIVE IBV_WC_REM_OP_ERR, NO_EVENT, IBV_WC_LOC_PROT_ERR
+#define LOCAL(status) status, NO_EVENT, 0
 
 static const struct fault faults[] = {
-	FAULT(rkey_unknown, REMOTE, ACCESS_VIOLATION),
-	FAULT(rkey_wrong_tag, REMOTE, ACCESS_VIOLATION),
-	FAULT(rkey_dead, REMOTE, ACCESS_VIOLATION),
-	FAULT(rkey_foreign, REMOTE, ACCESS_VIOLATION),
-	FAULT(remote_too_early, REMOTE, ACCESS_VIOLATION),
-	FAULT(remote_too_long, REMOTE, ACCESS_VIOLATION),
-	FAULT(remote_wraps, REMOTE, ACCESS_VIOLATION),
-	FAULT(region_lacks_right, REMOTE, ACCESS_VIOLATION),
-	FAULT(invalidates_a_user_region, OP(SEND_WITH_INV), ACCESS_VIOLATION),
+	FAULT(rkey_unknown, REMOTE, DENIED),
+	FAULT(rkey_wrong_tag, REMOTE, DENIED),
+	FAULT(rkey_dead, REMOTE, DENIED),
+	FAULT(rkey_foreign, REMOTE, DENIED),
+	FAULT(remote_too_early, REMOTE, DENIED),
+	FAULT(remote_too_long, REMOTE, DENIED),
+	FAULT(remote_wraps, REMOTE, DENIED),
+	FAULT(region_lacks_right, REMOTE, DENIED),
+	FAULT(invalidates_a_user_region, OP(SEND_WITH_INV), DENIED),
 	FAULT(qp_lacks_right, REMOTE, INVALID(IBV_EVENT_QP_REQ_ERR)),
 	FAULT(responder_takes_no_reads, FETCHES, INVALID(IBV_EVENT_QP_ACCESS_ERR)),
 	FAULT(misaligned, ATOMICS, INVALID(IBV_EVENT_QP_ACCESS_ERR)),

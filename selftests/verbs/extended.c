@@ -89,11 +89,12 @@ TEST_EACH(every_builder, types)
 	size_t count = 0;
 
 	for (size_t i = 0; i < row->operations; i++) {
-		bool reads = operations[i].opcode == IBV_WR_RDMA_READ;
+		enum ibv_wr_opcode opcode = operations[i].opcode;
+		enum setter last = opcode == IBV_WR_RDMA_READ ? SGE_LIST : INLINE_LIST;
 
-		for (enum setter setter = SGE; setter <= (reads ? SGE_LIST : INLINE_LIST); setter++) {
+		for (enum setter setter = SGE; setter <= last; setter++) {
 			requests[count] = (struct request){
-				.opcode = operations[i].opcode, .id = count, .imm = 0x1000 + count,
+				.opcode = opcode, .id = count, .imm = 0x1000 + count,
 				.length = 1 + random_below(512), .offset = count * KIB,
 				.remote_offset = count * KIB, .quiet = setter == SGE,
 			};

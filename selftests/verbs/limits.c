@@ -106,7 +106,8 @@ TEST(cq_size)
 	qp_move(qp, IBV_QPS_ERR);
 	while (id < (uint64_t)a->limits.max_cqe) {
 		for (size_t i = 0; i < KIB; i++)
-			wrs[i] = (struct ibv_recv_wr){ id++, i < KIB - 1 ? &wrs[i + 1] : NULL, NULL, 0 };
+			wrs[i] = (struct ibv_recv_wr){ .wr_id = id++, .next = &wrs[i + 1] };
+		wrs[KIB - 1].next = NULL;
 		bad = wrs;
 		wait_until(!ibv_post_recv(qp->qp, bad, &bad));
 	}

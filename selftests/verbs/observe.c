@@ -108,7 +108,7 @@ static void expect_text(const char *text, const char *format, unsigned long valu
 		fail("no \"%s\" in: %s", wanted, text);
 }
 
-static const char *resource(const struct qp *qp)
+static const char *describe(const struct qp *qp)
 {
 	return shell("rdma -dd resource show qp link %s/1 lqpn %u", qp->ep->device, qp->qp->qp_num);
 }
@@ -120,14 +120,14 @@ TEST(rdma_resource_shows_a_qp)
 
 	expect_send_works(qp, 8);
 	post(qp, .opcode = IBV_WR_SEND);
-	text = resource(qp);
+	text = describe(qp);
 	expect_text(text, "rqpn %lu type RC state RTS", qp->peer->qp->qp_num);
 	expect_text(text, "pid %lu ", getpid());
 	expect_text(text, "drv_", 0);
 	note("%s", text);
 
 	qp_move(qp, IBV_QPS_ERR);
-	expect_text(resource(qp), "state ERR", 0);
+	expect_text(describe(qp), "state ERR", 0);
 }
 
 TEST(tracepoints)

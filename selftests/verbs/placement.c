@@ -93,7 +93,7 @@ static const struct flush {
 } flushes[] = {
 	{ "range", GLOBAL, RANGE, 16 * KIB, ACCESS_FLUSH_GLOBAL, IBV_WC_SUCCESS },
 	{ "whole_region", GLOBAL, WHOLE_REGION, MIB, ACCESS_FLUSH_GLOBAL, IBV_WC_SUCCESS },
-	{ "beyond_region", GLOBAL, RANGE, 16 * KIB + 1, ACCESS_FLUSH_GLOBAL, IBV_WC_REM_ACCESS_ERR },
+	{ "too_long", GLOBAL, RANGE, 16 * KIB + 1, ACCESS_FLUSH_GLOBAL, IBV_WC_REM_ACCESS_ERR },
 	{ "without_the_right", GLOBAL, RANGE, 8, 0, IBV_WC_REM_ACCESS_ERR },
 	{ "persistent", PERSISTENT, RANGE, 8, ACCESS_FLUSH_GLOBAL, IBV_WC_REM_ACCESS_ERR },
 };

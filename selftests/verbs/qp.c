@@ -55,12 +55,13 @@ TEST(query_returns_what_was_set)
 	expect_eq(query(qp->peer).rq_psn, 0xabcdef + 5);
 }
 
-#define expect_refused(qp, state, change) do {						\
+/* The usual move to @state, after a change to attr or mask. */
+#define expect_refused(qp, state, ...) do {							\
 	enum ibv_qp_state before = qp_state(qp);					\
 	struct ibv_qp_attr attr;							\
 	int mask = qp_transition(qp, state, &attr);					\
 											\
-	change;										\
+	__VA_ARGS__;									\
 	expect(ibv_modify_qp((qp)->qp, &attr, mask));					\
 	expect_eq(qp_state(qp), before);						\
 } while (0)
@@ -69,14 +70,14 @@ TEST(bad_modifications_change_nothing)
 {
 	struct qp *qp = qp_in(a, b, IBV_QPS_RESET);
 
-	expect_refused(qp, IBV_QPS_RTR, );
+	expect_refused(qp, IBV_QPS_RTR);
 	expect_refused(qp, IBV_QPS_INIT, attr.port_num = 2);
 	expect_refused(qp, IBV_QPS_INIT, attr.pkey_index = a->limits.max_pkeys);
 	expect_refused(qp, IBV_QPS_INIT, mask &= ~IBV_QP_ACCESS_FLAGS);
 	expect_refused(qp, IBV_QPS_INIT, mask |= IBV_QP_QKEY);
 	qp_move(qp, IBV_QPS_INIT);
 
-	expect_refused(qp, IBV_QPS_RTS, );
+	expect_refused(qp, IBV_QPS_RTS);
 	expect_refused(qp, IBV_QPS_RTR, attr.path_mtu = a->mtu + 1);
 	expect_refused(qp, IBV_QPS_RTR, attr.path_mtu = 0);
 	expect_refused(qp, IBV_QPS_RTR, attr.min_rnr_timer = 32);
@@ -86,17 +87,17 @@ TEST(bad_modifications_change_nothing)
 	expect_refused(qp, IBV_QPS_RTR, mask &= ~IBV_QP_RQ_PSN);
 	qp_move(qp, IBV_QPS_RTR);
 
-	expect_refused(qp, IBV_QPS_SQD, );
+	expect_refused(qp, IBV_QPS_SQD);
 	expect_refused(qp, IBV_QPS_RTS, attr.timeout = 32);
 	expect_refused(qp, IBV_QPS_RTS, attr.retry_cnt = 8);
 	expect_refused(qp, IBV_QPS_RTS, attr.rnr_retry = 8);
 	expect_refused(qp, IBV_QPS_RTS, attr.max_rd_atomic = a->limits.max_qp_init_rd_atom + 1);
 	qp_move(qp, IBV_QPS_RTS);
 
-	expect_refused(qp, IBV_QPS_INIT, );
-	expect_refused(qp, IBV_QPS_SQE, );
+	expect_refused(qp, IBV_QPS_INIT);
+	expect_refused(qp, IBV_QPS_SQE);
 	qp_move(qp, IBV_QPS_ERR);
-	expect_refused(qp, IBV_QPS_RTS, );
+	expect_refused(qp, IBV_QPS_RTS);
 }
 
 TEST(posting_too_early_is_refused)

@@ -139,16 +139,21 @@ TEST(rereg_moves_the_region)
 	ok(ibv_dereg_mr(moved.mr));
 }
 
+static int change_access(struct buffer *buf, int access)
+{
+	return ibv_rereg_mr(buf->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, access);
+}
+
 TEST(rereg_changes_rights)
 {
 	struct buffer *buf = buffer_create(b->pd, LENGTH, IBV_ACCESS_REMOTE_READ);
 	struct qp *qp = qp_pair(a, b);
 
 	/* The pages were pinned for reading, and may all be the zero page. */
-	ok(ibv_rereg_mr(buf->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ACCESS_ALL));
+	ok(change_access(buf, ACCESS_ALL));
 	expect_write(qp, buf, IBV_WC_SUCCESS);
 	expect_zero(map_memory(4 * KIB), 4 * KIB);
-	ok(ibv_rereg_mr(buf->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, IBV_ACCESS_REMOTE_READ));
+	ok(change_access(buf, IBV_ACCESS_REMOTE_READ));
 	expect_transfer(qp, .opcode = IBV_WR_RDMA_READ, .remote = buf, .length = LENGTH);
 	expect_write(qp, buf, IBV_WC_REM_ACCESS_ERR);
 }
@@ -181,7 +186,7 @@ TEST(a_failed_rereg_leaves_the_region_as_it_was)
 
 	ok(ibv_bind_mw(qp->peer->qp, must(ibv_alloc_mw(b->pd, IBV_MW_TYPE_1)), &bind));
 	expect_wc(qp->peer->send_cq, 0, IBV_WC_SUCCESS);
-	expect(ibv_rereg_mr(buf->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0));
+	expect(change_access(buf, 0));
 	expect_eq(errno, EBUSY);
 	expect_write(qp, buf, IBV_WC_SUCCESS);
 }

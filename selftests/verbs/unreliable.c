@@ -132,13 +132,16 @@ TEST_EACH(a_bad_send_stops_only_the_send_queue, types)
 /* The specification allows either an immediate error or a completion. */
 TEST_EACH(operations_of_rc_are_refused, types)
 {
-	const int opcodes[] = { IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD,
-				row->type == IBV_QPT_UD ? IBV_WR_RDMA_WRITE : IBV_WR_SEND_WITH_INV };
+	const int opcodes[] = {
+		IBV_WR_RDMA_READ, IBV_WR_ATOMIC_FETCH_AND_ADD,
+		row->type == IBV_QPT_UD ? IBV_WR_RDMA_WRITE : IBV_WR_SEND_WITH_INV,
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		struct qp *qp = qp_pair(a, b, .type = row->type);
+		struct ibv_send_wr *wr = SEND(qp, .opcode = opcodes[i], .length = 8);
 
-		if (!try_post_wr(qp, SEND(qp, .opcode = opcodes[i], .length = 8, .compare_add = 1)))
+		if (!try_post_wr(qp, wr))
 			expect_wc(qp->send_cq, 0, IBV_WC_LOC_QP_OP_ERR);
 		expect_zero(qp->peer->buf->data, 8);
 	}
@@ -278,7 +281,8 @@ TEST(ud_chain_goes_to_many_destinations)
 		pattern_fill(qp->buf->data + i * 64, 64, i);
 		post_recv(target, .id = i, .offset = i * KIB, .length = KIB);
 		build_send(target->peer, REQUEST(.opcode = IBV_WR_SEND, .local = qp->buf,
-						 .offset = i * 64, .length = 64), &wrs[i], &sges[i]);
+						 .offset = i * 64, .length = 64),
+			   &wrs[i], &sges[i]);
 		wrs[i].next = i < 7 ? &wrs[i + 1] : NULL;
 	}
 	ok(try_post_wr(qp, wrs));

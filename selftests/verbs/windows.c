@@ -113,7 +113,8 @@ TEST_EACH(outside_the_window_but_inside_the_region, types)
 
 		expect_denied(qp, .opcode = i % 2 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
 			      .rkey = open_window(qp->peer, row->type)->rkey,
-			      .remote_offset = misses[i / 2].offset, .length = misses[i / 2].length);
+			      .remote_offset = misses[i / 2].offset,
+			      .length = misses[i / 2].length);
 	}
 }
 
