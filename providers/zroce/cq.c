@@ -19,7 +19,7 @@ static int create_ring(struct ibv_context *context, struct ibv_cq_init_attr_ex a
 	attr.comp_mask = 0;
 	if (attr.wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 		attr.wc_flags |= IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
-	err = ibv_cmd_create_cq_ex(context, &attr ARG_SINCE_59(NULL), &cq->verbs,
+	err = ibv_cmd_create_cq_ex(context, &attr, NULL, &cq->verbs,
 				   &cmd, sizeof(cmd), &resp.core, sizeof(resp), 0);
 	if (err)
 		return err;

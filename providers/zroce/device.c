@@ -88,7 +88,7 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd
 	if (!context)
 		return NULL;
 
-	err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd) ARG_SINCE_57(NULL),
+	err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), NULL,
 				  &resp.core, sizeof(resp));
 	if (err) {
 		verbs_uninit_context(&context->verbs);

@@ -22,21 +22,18 @@
 #define HAVE_REG_MR_EX		(RDMA_CORE_RELEASE >= 59)
 #define HAVE_COMP_CNTR		(RDMA_CORE_RELEASE >= 65)
 
-/* An argument that a function gained in some release, with its comma. */
-#if RDMA_CORE_RELEASE >= 54
-#define ARG_SINCE_54(arg)	, arg
-#else
-#define ARG_SINCE_54(arg)
+/* We declare and call the newest form of each function. These drop what older ones lack. */
+#if RDMA_CORE_RELEASE < 54
+#define ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr, driver) \
+	ibv_cmd_reg_dmabuf_mr(pd, offset, length, iova, fd, access, mr)
 #endif
-#if RDMA_CORE_RELEASE >= 57
-#define ARG_SINCE_57(arg)	, arg
-#else
-#define ARG_SINCE_57(arg)
+#if RDMA_CORE_RELEASE < 57
+#define ibv_cmd_get_context(context, cmd, cmd_size, fds, ...) \
+	ibv_cmd_get_context(context, cmd, cmd_size, __VA_ARGS__)
 #endif
-#if RDMA_CORE_RELEASE >= 59
-#define ARG_SINCE_59(arg)	, arg
-#else
-#define ARG_SINCE_59(arg)
+#if RDMA_CORE_RELEASE < 59
+#define ibv_cmd_create_cq_ex(context, attr, provider_attr, ...) \
+	ibv_cmd_create_cq_ex(context, attr, __VA_ARGS__)
 #endif
 
 struct verbs_mr {
@@ -276,7 +273,7 @@ void verbs_uninit_context(struct verbs_context *context);
 void verbs_set_ops(struct verbs_context *context, const struct verbs_context_ops *ops);
 
 int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *cmd,
-			size_t cmd_size ARG_SINCE_57(struct ibv_fd_arr *fds),
+			size_t cmd_size, struct ibv_fd_arr *fds,
 			struct ib_uverbs_get_context_resp *resp, size_t resp_size);
 int ibv_cmd_query_device_any(struct ibv_context *context,
 			     const struct ibv_query_device_ex_input *input,
@@ -297,7 +294,7 @@ int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, 
 		   struct ib_uverbs_reg_mr_resp *resp, size_t resp_size);
 int ibv_cmd_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 			  int fd, int access,
-			  struct verbs_mr *mr ARG_SINCE_54(struct ibv_command_buffer *driver));
+			  struct verbs_mr *mr, struct ibv_command_buffer *driver);
 int ibv_cmd_rereg_mr(struct verbs_mr *mr, uint32_t flags, void *addr, size_t length,
 		     uint64_t iova, int access, struct ibv_pd *pd, struct ibv_rereg_mr *cmd,
 		     size_t cmd_size, struct ib_uverbs_rereg_mr_resp *resp, size_t resp_size);
@@ -307,8 +304,8 @@ int ibv_cmd_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw *mw
 		     struct ib_uverbs_alloc_mw_resp *resp, size_t resp_size);
 int ibv_cmd_dealloc_mw(struct ibv_mw *mw);
 
-int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr
-			 ARG_SINCE_59(struct verbs_create_cq_prov_attr *provider_attr),
+int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			 struct verbs_create_cq_prov_attr *provider_attr,
 			 struct verbs_cq *cq, struct ibv_create_cq_ex *cmd, size_t cmd_size,
 			 struct ib_uverbs_ex_create_cq_resp *resp, size_t resp_size,
 			 uint32_t cmd_flags);

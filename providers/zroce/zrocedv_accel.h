@@ -118,13 +118,13 @@ zrocedv_wq_reserve(const struct zrocedv_wq *wq, __u32 count, __u32 *index)
 {
 	struct zroce_wq_control *control = wq->control;
 
-	if (__zrocedv_load32(&control->flags) & ZROCE_RING_DEAD)
-		return ZROCEDV_DEAD;
 	do {
 		/* In this order, head cannot be seen ahead of claimed. */
 		__u32 head = __zrocedv_load32(&control->head);
 
 		*index = __zrocedv_load32(&control->claimed);
+		if (__zrocedv_load32(&control->flags) & ZROCE_RING_DEAD)
+			return ZROCEDV_DEAD;
 		if ((__u64)(*index - head) + count > wq->slot_count)
 			return ZROCEDV_AGAIN;
 	} while (!__zrocedv_replace32(&control->claimed, *index, *index + count));
