@@ -106,7 +106,7 @@ struct zroce_send_wqe {
 	__u16 inline_length;
 	__u16 trigger_counter;
 	union {
-		__u32 rkey;		/* of a bind, the window's present key */
+		__u32 rkey;		/* of a bind, any key of the window */
 		__u32 ah_number;
 	};
 	__aligned_u64 trigger_threshold;
@@ -164,7 +164,7 @@ struct zroce_cqe {
 		__be32 imm_data;
 		__u32 invalidated_rkey;
 	};
-	__u32 qp_num;			/* 0 once the consumer has discarded it */
+	__u32 qp_num;
 	__u32 src_qp;
 	__u8 status;			/* enum ibv_wc_status */
 	__u8 opcode;			/* enum ibv_wc_opcode */

@@ -17,6 +17,7 @@ struct zroce_netns {
 
 	struct mutex lock;		/* guards changes to everything here */
 	unsigned int users;
+	unsigned int vlan_addresses;
 	struct socket *socket4;
 	struct socket *socket6;
 

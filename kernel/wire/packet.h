@@ -137,6 +137,7 @@ struct zroce_packet {
 			bool echo;	/* the token answers a HELLO or a PROBE */
 		};
 	};
+	u8 lane;			/* that it came by */
 	const struct kvec *payload;	/* received pieces, which add up to length */
 };
 

@@ -10,7 +10,6 @@
 #include <net/route.h>
 #include <rdma/ib_verbs.h>
 
-#include "compat.h"
 #include "wire/route.h"
 
 #define ROUTE_CACHE_BITS 7
@@ -87,7 +86,7 @@ static struct dst_entry *lookup6(const struct zroce_path *path, u16 source_port,
 
 	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return NULL;
-	dst = zroce_ip6_route(path->netns->net, &flow);
+	dst = ip6_dst_lookup_flow(path->netns->net, NULL, &flow, NULL);
 	if (IS_ERR(dst))
 		return NULL;
 	*cookie = rt6_get_cookie(container_of(dst, struct rt6_info, dst));

@@ -19,6 +19,7 @@ struct zroce_path {
 	int ifindex;			/* of the netdev that has saddr */
 	u32 flow_label;
 	u16 source_port;
+	u16 vlan_id;
 	u8 traffic_class;
 	u8 hop_limit;
 	u8 priority;

@@ -7,6 +7,7 @@
 #include <net/inet_ecn.h>
 #include <net/route.h>
 #include <net/sock.h>
+#include <rdma/ib_addr.h>
 
 #include "trace.h"
 #include "unaligned.h"
@@ -178,6 +179,7 @@ static __always_inline void admit_packet(struct gate *gate, u32 size)
 	} else if (likely(icrc_matches(gate, header_size, size, end, trailer, pad)) ||
 		   icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
 		trace_zroce_packet(false, pkt);
+		pkt->lane = zroce_lane_of_port(gate->origin.source_port);
 		pkt->payload = gate->free_piece;
 		gate->free_piece = end;
 		gate->nr_packets++;
@@ -249,20 +251,6 @@ static void count_arrival(struct gate *gate, u32 length, u32 segment)
 		zroce_stat_add(gate->port, rx_multicast_packets, count);
 }
 
-/* A packet for an address that is no GID still counts against the netdev's device. */
-static void count_stray(struct zroce_netns *netns, int ifindex)
-{
-	struct zroce_address *address;
-	int bucket;
-
-	hash_for_each_rcu(netns->addresses, bucket, address, node) {
-		if (address->ifindex == ifindex) {
-			zroce_stat_inc(address->port, rx_drop_no_address);
-			return;
-		}
-	}
-}
-
 static bool pass_gate(struct gate *gate, struct zroce_netns *netns, struct sk_buff *skb)
 {
 	u32 length = skb->len - sizeof(struct udphdr);
@@ -272,14 +260,20 @@ static bool pass_gate(struct gate *gate, struct zroce_netns *netns, struct sk_bu
 	bool bare = read_origin(origin, skb);
 
 	address = zroce_address_find(netns, &origin->daddr, origin->ifindex);
+	origin->multicast = false;
 	if (unlikely(!address)) {
-		count_stray(netns, origin->ifindex);
-		return false;
+		address = zroce_address_any(netns, origin->ifindex);
+		if (!address)
+			return false;
+		origin->multicast = rdma_is_multicast_addr(&origin->daddr);
+		if (!origin->multicast) {
+			zroce_stat_inc(address->port, rx_drop_no_address);
+			return false;
+		}
 	}
 	gate->port = address->port;
 	origin->netns = netns;
 	origin->vlan_id = address->vlan_id;
-	origin->multicast = address->membership;
 	count_arrival(gate, length, segment);
 	if (unlikely(!bare)) {
 		zroce_stat_inc(gate->port, rx_drop_bad_header);
@@ -310,7 +304,7 @@ int zroce_rx(struct sock *sk, struct sk_buff *skb)
 	struct zroce_netns *netns = rcu_dereference_sk_user_data(sk);
 
 	/* tc can redirect what we send straight back here, with a QP's lock held. */
-	if (unlikely(zroce_tx_in_progress()))
+	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);
 	else if (likely(netns && pass_gate(this_cpu_ptr(gates), netns, skb)))
 		consume_skb(skb);

@@ -64,16 +64,16 @@ static int bind_socket(struct zroce_netns *netns, int family, struct socket **so
 		return err;
 	}
 	zroce_udp_accept_batches((*socket)->sk);
-	zroce_udp_tunnel_setup(netns->net, *socket, &tunnel);
+	setup_udp_tunnel_sock(netns->net, zroce_udp_tunnel(*socket), &tunnel);
 	return 0;
 }
 
 static void release_sockets(struct zroce_netns *netns)
 {
 	if (netns->socket6)
-		zroce_udp_tunnel_release(netns->socket6);
+		udp_tunnel_sock_release(zroce_udp_tunnel(netns->socket6));
 	if (netns->socket4)
-		zroce_udp_tunnel_release(netns->socket4);
+		udp_tunnel_sock_release(zroce_udp_tunnel(netns->socket4));
 	netns->socket6 = NULL;
 	netns->socket4 = NULL;
 }

@@ -20,12 +20,13 @@
 struct transmitter {
 	struct zroce_batch batch;
 	u16 next_ip_id;
-	bool in_stack;
+	const struct sk_buff *in_stack;
 };
 
 static DEFINE_PER_CPU(struct transmitter, transmitters);
 
-bool zroce_tx_in_progress(void)
+/* Return: the skb that this CPU is handing to the network stack, if any. */
+const struct sk_buff *zroce_tx_in_stack(void)
 {
 	return __this_cpu_read(transmitters.in_stack);
 }
@@ -308,12 +309,12 @@ static int enter_stack(const struct zroce_path *path, struct sk_buff *skb)
 {
 	int result;
 
-	__this_cpu_write(transmitters.in_stack, true);
+	__this_cpu_write(transmitters.in_stack, skb);
 	if (path->ipv4 || !IS_ENABLED(CONFIG_IPV6))
 		result = ip_local_out(path->netns->net, NULL, skb);
 	else
 		result = ip6_local_out(path->netns->net, NULL, skb);
-	__this_cpu_write(transmitters.in_stack, false);
+	__this_cpu_write(transmitters.in_stack, NULL);
 	return result;
 }
 

@@ -61,7 +61,19 @@ void zroce_batch_flush(struct zroce_batch *batch);
 void zroce_batch_abandon(struct zroce_batch *batch);
 bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
 		     const void *payload);
-bool zroce_tx_in_progress(void);
+const struct sk_buff *zroce_tx_in_stack(void);
+
+/* What is added from now on goes this way. */
+static inline void zroce_batch_steer(struct zroce_batch *batch, const struct zroce_path *path,
+				     u16 source_port, bool single)
+{
+	if (batch->skb && (batch->path != path || batch->source_port != source_port ||
+			   batch->single != single))
+		zroce_batch_flush(batch);
+	batch->path = path;
+	batch->source_port = source_port;
+	batch->single = single;
+}
 
 static __always_inline void zroce_batch_copy(struct zroce_batch *batch, const void *data,
 					     u32 length)

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+obj-m := zroce.o
+
+zroce-y := kernel/main.o kernel/trace.o
+zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o device.o dmabuf.o \
+	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o)
+zroce-y += $(addprefix kernel/transport/, alarm.o completer.o congestion.o control.o datagram.o \
+	   engine.o execute.o flight.o group.o hold.o local.o poller.o reply.o report.o \
+	   requester.o responder.o start.o transmit.o)
+zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o packet.o route.o rx.o \
+	   scratch.o socket.o tx.o vlan.o)
+zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
+zroce-y += $(addprefix kernel/memory/, cursor.o region.o)
+zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o
+
+ccflags-y := -I$(src)/kernel -I$(src)/uapi -I$(obj)/probes
+
+# Each case of probes.c that compiles becomes a HAVE_ macro for compat.h.
+probes := $(shell sed -n 's/^.*if defined(PROBE_\([A-Z0-9_]*\)).*/\1/p' $(src)/kernel/probes.c)
+probe-results := $(addprefix $(obj)/probes/, $(probes))
+probe-flags = $(NOSTDINC_FLAGS) $(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h \
+	      $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -DMODULE -DKBUILD_MODNAME='"zroce"' \
+	      -Werror=incompatible-pointer-types -Werror=implicit-function-declaration -fsyntax-only
+
+$(probe-results): $(obj)/probes/%: $(src)/kernel/probes.c
+	$(Q)mkdir -p $(@D)
+	$(Q)if $(CC) $(probe-flags) -DPROBE_$* $< 2>/dev/null; then echo '#define HAVE_$*'; fi >$@
+
+$(obj)/probes/probes.h: $(probe-results)
+	$(Q)cat $^ >$@
+
+$(addprefix $(obj)/, $(zroce-y)): $(obj)/probes/probes.h
+
+clean-files := probes

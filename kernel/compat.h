@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* All that differs between kernels. The HAVE_ macros come from probes.c. */
+#ifndef ZROCE_COMPAT_H
+#define ZROCE_COMPAT_H
+
+#include <linux/cleanup.h>
+#include <linux/hrtimer.h>
+#include <linux/timer.h>
+#include <linux/udp.h>
+
+#include "probes.h"
+
+#if !IS_ENABLED(CONFIG_INFINIBAND)
+#error "zroce needs a kernel with CONFIG_INFINIBAND"
+#elif !IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
+#error "zroce needs a kernel with CONFIG_INFINIBAND_USER_ACCESS"
+#elif !IS_ENABLED(CONFIG_INFINIBAND_VIRT_DMA)
+#error "zroce needs a kernel with CONFIG_INFINIBAND_VIRT_DMA, and so without CONFIG_HIGHMEM"
+#elif !IS_ENABLED(CONFIG_64BIT)
+#error "zroce needs a kernel with CONFIG_64BIT"
+#elif !IS_ENABLED(CONFIG_INET)
+#error "zroce needs a kernel with CONFIG_INET"
+#elif !IS_ENABLED(CONFIG_NET_UDP_TUNNEL)
+#error "zroce needs a kernel with CONFIG_NET_UDP_TUNNEL"
+#elif !IS_ENABLED(CONFIG_NETFILTER)
+#error "zroce needs a kernel with CONFIG_NETFILTER"
+#elif !IS_ENABLED(CONFIG_CRC32)
+#error "zroce needs a kernel with CONFIG_CRC32"
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifndef HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync del_timer_sync
+#endif
+
+#ifndef HAVE_WQ_PERCPU
+#define WQ_PERCPU 0
+#endif
+
+/* The macro's argument became a string; what it expands to has not changed. */
+#define ZROCE_IMPORT_DMA_BUF MODULE_INFO(import_ns, "DMA_BUF")
+
+#ifndef HAVE_DMA_BUF_VMAP_UNLOCKED
+#define dma_buf_vmap_unlocked dma_buf_vmap
+#define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
+#ifndef HAVE_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
+static inline void zroce_udp_accept_batches(struct sock *sk)
+{
+#ifdef HAVE_UDP_FLAGS
+	udp_set_bit(ACCEPT_L4, sk);
+	udp_set_bit(GRO_ENABLED, sk);
+#else
+	udp_sk(sk)->accept_udp_l4 = 1;
+	udp_sk(sk)->gro_enabled = 1;
+#endif
+}
+
+#ifdef HAVE_UDP_TUNNEL_SOCK
+#define zroce_udp_tunnel(socket) ((socket)->sk)
+#else
+#define zroce_udp_tunnel(socket) (socket)
+#endif
+
+#ifdef HAVE_IB_FLUSH
+#define ZROCE_DEVICE_FLUSH_CAPS (IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
+#else
+#define ZROCE_DEVICE_FLUSH_CAPS 0
+#endif
+
+/* The last parameters of operations whose prototypes have changed. */
+#ifdef HAVE_CREATE_CQ_ATTRS
+#define ZROCE_CREATE_CQ_LAST struct uverbs_attr_bundle *attrs
+#define ZROCE_CREATE_CQ_UDATA (attrs ? &attrs->driver_udata : NULL)
+#else
+#define ZROCE_CREATE_CQ_LAST struct ib_udata *attrs
+#define ZROCE_CREATE_CQ_UDATA attrs
+#endif
+
+#ifdef HAVE_RESIZE_USER_CQ
+#define ZROCE_RESIZE_CQ_OP resize_user_cq
+#define ZROCE_RESIZE_CQ_SIZE unsigned int
+#else
+#define ZROCE_RESIZE_CQ_OP resize_cq
+#define ZROCE_RESIZE_CQ_SIZE int
+#endif
+
+#if defined(HAVE_REG_MR_DMAH)
+#define ZROCE_REG_MR_LAST struct ib_dmah *dmah, struct ib_udata *udata
+#define ZROCE_REG_DMABUF_LAST struct ib_dmah *dmah, struct uverbs_attr_bundle *attrs
+#elif defined(HAVE_DMABUF_ATTRS)
+#define ZROCE_REG_MR_LAST struct ib_udata *udata
+#define ZROCE_REG_DMABUF_LAST struct uverbs_attr_bundle *attrs
+#else
+#define ZROCE_REG_MR_LAST struct ib_udata *udata
+#define ZROCE_REG_DMABUF_LAST struct ib_udata *udata
+#endif
+
+/* Whether ib_core follows the netdev's state, and sends port events itself. */
+#ifdef HAVE_REPORT_PORT_EVENT
+#define ZROCE_OWN_PORT_EVENTS(function) .report_port_event = (function),
+#else
+#define ZROCE_OWN_PORT_EVENTS(function)
+#endif
+
+#endif

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Whatever a key can name: a registered region, or a window into one.
+ *
+ * Each access holds the region's lock for reading, so once a writer has had the
+ * lock, memory that it took away is not touched again. Region locks nest inside
+ * all QP locks, and a writer holds no other region's lock.
+ */
+#ifndef ZROCE_MEMORY_REGION_H
+#define ZROCE_MEMORY_REGION_H
+
+#include <linux/spinlock.h>
+#include <linux/xarray.h>
+
+struct ib_pd;
+
+/* The low byte of a key belongs to the consumer; the rest finds the region. */
+#define ZROCE_KEY_SHIFT 8
+
+enum zroce_region_kind {
+	ZROCE_REGION_USER,
+	ZROCE_REGION_DMA,		/* kernel addresses, for local access alone */
+	ZROCE_REGION_FAST,
+	ZROCE_WINDOW_TYPE_1,
+	ZROCE_WINDOW_TYPE_2,
+};
+
+/* Where the bytes from iova to iova + length are. */
+struct zroce_extent {
+	u64 iova;
+	u64 length;
+	u64 offset;			/* of iova: into the pages, or else an address */
+	void **pages;
+	u8 page_shift;
+	bool attachable;		/* an skb may refer to these pages */
+};
+
+struct zroce_region {
+	atomic_t writers;		/* waiting for the lock */
+	rwlock_t lock;			/* guards all that follows */
+	bool valid;
+	u8 kind;
+	u32 key;
+	u32 access;
+	const struct ib_pd *pd;
+	struct zroce_extent extent;
+
+	const struct zroce_extent *staged;	/* what fast registration will make valid */
+	atomic_t windows;		/* bound to this region */
+	struct zroce_region *parent;	/* of a bound window */
+	u64 qp_id;			/* of a bound type 2 window */
+	struct rcu_head rcu;
+};
+
+struct zroce_keys {
+	struct xarray regions;
+	u32 next_index;
+};
+
+/* On whose behalf a key is used. */
+struct zroce_domain {
+	struct zroce_keys *keys;
+	const struct ib_pd *pd;
+	u64 qp_id;
+};
+
+struct zroce_bind {
+	u32 key;
+	u32 new_key;
+	u32 lkey;
+	u32 access;
+	u64 addr;
+	u64 length;
+};
+
+static inline bool zroce_is_window(const struct zroce_region *region)
+{
+	return region->kind >= ZROCE_WINDOW_TYPE_1;
+}
+
+static inline bool zroce_extent_covers(const struct zroce_extent *extent, u64 addr, u64 length)
+{
+	return addr >= extent->iova && length <= extent->length &&
+	       addr - extent->iova <= extent->length - length;
+}
+
+/* Under RCU. The result has yet to be locked and checked. */
+static inline struct zroce_region *zroce_region_find(const struct zroce_domain *domain, u32 key)
+{
+	return xa_load(&domain->keys->regions, key >> ZROCE_KEY_SHIFT);
+}
+
+struct zroce_region *zroce_region_create(struct zroce_keys *keys, const struct ib_pd *pd,
+					 enum zroce_region_kind kind);
+int zroce_region_destroy(struct zroce_keys *keys, struct zroce_region *region);
+int zroce_region_set(struct zroce_region *region, const struct ib_pd *pd, u32 access,
+		     const struct zroce_extent *extent);
+
+/* For work requests: under RCU, with bottom halves off. */
+bool zroce_region_register(const struct zroce_domain *domain, u32 key, u32 access);
+bool zroce_region_may_invalidate(const struct zroce_domain *domain, u32 key);
+bool zroce_region_invalidate(const struct zroce_domain *domain, u32 key, bool remote);
+bool zroce_window_bind(const struct zroce_domain *domain, const struct zroce_bind *bind);
+
+#endif

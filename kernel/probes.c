@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Never linked. Kbuild compiles each case alone to learn what the kernel has:
+ * stable and vendor kernels backport, so version numbers mislead.
+ */
+#if defined(PROBE_HRTIMER_SETUP)
+#include <linux/hrtimer.h>
+void *probe = hrtimer_setup;
+
+#elif defined(PROBE_TIMER_DELETE_SYNC)
+#include <linux/timer.h>
+void *probe = timer_delete_sync;
+
+#elif defined(PROBE_WQ_PERCPU)
+#include <linux/workqueue.h>
+int probe = WQ_PERCPU;
+
+#elif defined(PROBE_UDP_FLAGS)
+#include <linux/udp.h>
+int probe = UDP_FLAGS_ACCEPT_L4;
+
+#elif defined(PROBE_UDP_TUNNEL_SOCK)
+#include <net/udp_tunnel.h>
+void (*probe)(struct sock *) = udp_tunnel_sock_release;
+
+#elif defined(PROBE_DMA_BUF_VMAP_UNLOCKED)
+#include <linux/dma-buf.h>
+void *probe = dma_buf_vmap_unlocked;
+
+#elif defined(PROBE_UMEM_GET_VA)
+#include <rdma/ib_umem.h>
+void *probe = ib_umem_get_va;
+
+#else
+#include <rdma/ib_verbs.h>
+extern struct ib_device_ops ops;
+
+void probe(struct uverbs_attr_bundle *attrs);
+void probe(struct uverbs_attr_bundle *attrs)
+{
+#if defined(PROBE_IB_FLUSH)
+	(void)IB_DEVICE_ATOMIC_WRITE;
+	(void)IB_DEVICE_FLUSH_GLOBAL;
+#elif defined(PROBE_CREATE_CQ_ATTRS)
+	ops.create_cq(NULL, NULL, attrs);
+#elif defined(PROBE_RESIZE_USER_CQ)
+	(void)ops.resize_user_cq;
+#elif defined(PROBE_REG_MR_DMAH)
+	ops.reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
+#elif defined(PROBE_DMABUF_ATTRS)
+	ops.reg_user_mr_dmabuf(NULL, 0, 0, 0, 0, 0, attrs);
+#elif defined(PROBE_REPORT_PORT_EVENT)
+	(void)ops.report_port_event;
+#endif
+}
+#endif

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A counter's values are the application's to change, so they decide only when a request starts. */
+#include <linux/atomic.h>
+
+#include "queue/counter.h"
+
+void zroce_counters_init(struct zroce_counters *counters, struct workqueue_struct *workqueue)
+{
+	counters->workqueue = workqueue;
+	spin_lock_init(&counters->lock);
+	INIT_LIST_HEAD(&counters->waiters);
+}
+
+static bool reached(const struct zroce_counter *counter, u64 threshold)
+{
+	/* The buffer is read only after this. Pairs with the release by whoever added. */
+	u64 successes = atomic64_read_acquire((const atomic64_t *)&counter->successes);
+	u64 failures = atomic64_read_acquire((const atomic64_t *)&counter->failures);
+
+	return successes >= threshold || failures >= threshold - successes;
+}
+
+void zroce_counters_changed(struct zroce_counters *counters)
+{
+	struct zroce_waiter *waiter, *next;
+
+	spin_lock_bh(&counters->lock);
+	list_for_each_entry_safe(waiter, next, &counters->waiters, node) {
+		if (reached(waiter->counter, waiter->threshold)) {
+			queue_work(counters->workqueue, waiter->work);
+			list_del_init(&waiter->node);
+		}
+	}
+	spin_unlock_bh(&counters->lock);
+}
+
+void zroce_counter_bump(struct zroce_counters *counters, struct zroce_counter *counter,
+			bool success)
+{
+	/* Fully ordered: after the data, and before the look at the waiters. */
+	atomic64_inc_return((atomic64_t *)(success ? &counter->successes : &counter->failures));
+	if (!list_empty(&counters->waiters))
+		zroce_counters_changed(counters);
+}
+
+/* If the counter, which must exist, is short of @threshold, @waiter now waits for it. */
+bool zroce_counter_reached(struct zroce_counters *counters, struct zroce_waiter *waiter,
+			   u32 index, u64 threshold)
+{
+	struct zroce_counter *counter = zroce_counter_at(counters, index);
+
+	if (!reached(counter, threshold)) {
+		spin_lock(&counters->lock);
+		WRITE_ONCE(waiter->counter, counter);
+		WRITE_ONCE(waiter->threshold, threshold);
+		list_move_tail(&waiter->node, &counters->waiters);
+		spin_unlock(&counters->lock);
+		/* Pairs with the increment in zroce_counter_bump(). */
+		smp_mb();
+		if (!reached(counter, threshold))
+			return false;
+	}
+	if (!list_empty(&waiter->node))
+		zroce_counter_stop_waiting(counters, waiter);
+	return true;
+}
+
+/* Unlocked, so only a hint. A waiter's counter outlives its QP. */
+bool zroce_waiter_due(const struct zroce_waiter *waiter)
+{
+	const struct zroce_counter *counter = READ_ONCE(waiter->counter);
+
+	return counter && !list_empty(&waiter->node) &&
+	       reached(counter, READ_ONCE(waiter->threshold));
+}
+
+/* After this, nothing here queues the waiter's work. */
+void zroce_counter_stop_waiting(struct zroce_counters *counters, struct zroce_waiter *waiter)
+{
+	spin_lock_bh(&counters->lock);
+	list_del_init(&waiter->node);
+	spin_unlock_bh(&counters->lock);
+}

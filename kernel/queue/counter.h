@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A context's mapped counters, and the send queues that wait for them. */
+#ifndef ZROCE_QUEUE_COUNTER_H
+#define ZROCE_QUEUE_COUNTER_H
+
+#include <linux/spinlock.h>
+#include <linux/workqueue.h>
+
+#include "zroce-abi.h"
+
+struct zroce_counters {
+	struct zroce_counter *table;	/* NULL until the context asks; then constant */
+	struct workqueue_struct *workqueue;
+	spinlock_t lock;		/* guards waiters; bottom halves off */
+	struct list_head waiters;
+};
+
+struct zroce_waiter {
+	struct list_head node;
+	struct work_struct *work;	/* queued when the threshold is reached */
+	struct zroce_counter *counter;
+	u64 threshold;
+};
+
+void zroce_counters_init(struct zroce_counters *counters, struct workqueue_struct *workqueue);
+void zroce_counters_changed(struct zroce_counters *counters);
+void zroce_counter_bump(struct zroce_counters *counters, struct zroce_counter *counter,
+			bool success);
+bool zroce_counter_reached(struct zroce_counters *counters, struct zroce_waiter *waiter,
+			   u32 index, u64 threshold);
+bool zroce_waiter_due(const struct zroce_waiter *waiter);
+void zroce_counter_stop_waiting(struct zroce_counters *counters, struct zroce_waiter *waiter);
+
+static inline struct zroce_counter *zroce_counter_at(struct zroce_counters *counters, u32 index)
+{
+	/* Pairs with the release that publishes the table. */
+	struct zroce_counter *table = counters ? smp_load_acquire(&counters->table) : NULL;
+
+	return table && index < ZROCE_MAX_COUNTERS ? &table[index] : NULL;
+}
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Adding completions, and the events that announce them. */
+#include <rdma/ib_verbs.h>
+
+#include "compat.h"
+#include "queue/cq.h"
+#include "trace.h"
+
+static void call_handler(struct zroce_cq *cq)
+{
+	if (cq->ibcq->comp_handler)
+		cq->ibcq->comp_handler(cq->ibcq, cq->ibcq->cq_context);
+}
+
+static void notify_kernel_consumer(struct work_struct *work)
+{
+	/* Handlers expect an interrupt, after which the softirqs that they raise run. */
+	local_bh_disable();
+	call_handler(container_of(work, struct zroce_cq, notify_work));
+	local_bh_enable();
+}
+
+/* uverbs' handler only queues an event. Any other may call back into the driver. */
+static void notify(struct zroce_cq *cq)
+{
+	if (cq->kernel)
+		queue_work(cq->workqueue, &cq->notify_work);
+	else
+		call_handler(cq);
+}
+
+static enum hrtimer_restart moderation_ended(struct hrtimer *timer)
+{
+	struct zroce_cq *cq = container_of(timer, struct zroce_cq, moderation_timer);
+	u32 withheld;
+
+	spin_lock(&cq->lock);
+	withheld = cq->withheld;
+	cq->withheld = 0;
+	spin_unlock(&cq->lock);
+	if (withheld)
+		notify(cq);
+	return HRTIMER_NORESTART;
+}
+
+void zroce_cq_init(struct zroce_cq *cq, struct ib_cq *ibcq, struct workqueue_struct *workqueue)
+{
+	spin_lock_init(&cq->lock);
+	cq->ibcq = ibcq;
+	cq->workqueue = workqueue;
+	INIT_WORK(&cq->notify_work, notify_kernel_consumer);
+	hrtimer_setup(&cq->moderation_timer, moderation_ended, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_SOFT);
+}
+
+/* No QP is left to add a completion, so nothing starts these again. */
+void zroce_cq_stop(struct zroce_cq *cq)
+{
+	hrtimer_cancel(&cq->moderation_timer);
+	cancel_work_sync(&cq->notify_work);
+}
+
+static bool disarm(struct zroce_cq *cq, bool solicited)
+{
+	u32 wanted = ZROCE_ARM_NEXT | (solicited ? ZROCE_ARM_SOLICITED : 0);
+
+	/* Pairs with the consumer's barrier between arming and polling. */
+	smp_mb();
+	return READ_ONCE(cq->ring.cq->arm) & wanted && xchg(&cq->ring.cq->arm, 0);
+}
+
+static bool event_due(struct zroce_cq *cq, bool solicited)
+{
+	bool armed = disarm(cq, solicited);
+
+	if (likely(!cq->withheld && (!armed || !cq->moderation_us)))
+		return armed;
+	if (++cq->withheld == cq->moderation_count) {
+		cq->withheld = 0;
+		return true;
+	}
+	if (cq->withheld == 1)
+		hrtimer_start(&cq->moderation_timer, cq->moderation_us * NSEC_PER_USEC,
+			      HRTIMER_MODE_REL_SOFT);
+	return false;
+}
+
+static bool has_room(struct zroce_cq *cq)
+{
+	if (likely(cq->tail - cq->seen_head < cq->ring.slot_count))
+		return true;
+	if (cq->overflowed)
+		return false;
+	/* Pairs with the consumer's release of head. */
+	cq->seen_head = smp_load_acquire(&cq->ring.cq->head);
+	return cq->tail - cq->seen_head < cq->ring.slot_count;
+}
+
+static noinline void overflow_and_unlock(struct zroce_cq *cq)
+	__releases(&cq->lock)
+{
+	struct ib_event event = {
+		.device = cq->ibcq->device,
+		.element.cq = cq->ibcq,
+		.event = IB_EVENT_CQ_ERR,
+	};
+	bool first = !cq->overflowed;
+
+	cq->overflowed = true;
+	spin_unlock(&cq->lock);
+	if (first && cq->ibcq->event_handler)
+		cq->ibcq->event_handler(&event, cq->ibcq->cq_context);
+}
+
+/* Return: false if the CQ has overflowed, which is for good. */
+bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solicited)
+{
+	struct zroce_cqe *slot;
+	bool due;
+
+	lockdep_assert_in_softirq();
+	trace_zroce_completion(cqe);
+	spin_lock(&cq->lock);
+	if (unlikely(!has_room(cq))) {
+		overflow_and_unlock(cq);
+		return false;
+	}
+	slot = zroce_ring_slot(&cq->ring, cq->tail);
+	unsafe_memcpy(slot, cqe, offsetof(struct zroce_cqe, reserved1), "up to the reserved end");
+	if (cq->timestamps)
+		slot->timestamp = ktime_get_ns();
+	/* The entry and its data come first. Pairs with the consumer's acquire. */
+	smp_store_release(&slot->phase, zroce_cq_phase(&cq->ring, cq->tail));
+	cq->tail++;
+	due = event_due(cq, solicited || cqe->status != IB_WC_SUCCESS);
+	spin_unlock(&cq->lock);
+	if (due)
+		notify(cq);
+	return true;
+}
+
+static void set_phase(const struct zroce_ring *ring, u32 index, u32 phase)
+{
+	((struct zroce_cqe *)zroce_ring_slot(ring, index))->phase = phase;
+}
+
+/* Carry on in another ring. Nobody may poll or arm meanwhile. */
+int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
+{
+	u32 i, head = READ_ONCE(cq->ring.cq->head);
+
+	/* Make a lap of slots look unwritten. The old ring is still in use. */
+	for (i = head; i != head + to->slot_count; i++) {
+		set_phase(to, i, !zroce_cq_phase(to, i));
+		if (!(i % SZ_64K))
+			cond_resched();
+	}
+
+	guard(spinlock_bh)(&cq->lock);
+	if (cq->overflowed || cq->tail - head > min(cq->ring.slot_count, to->slot_count))
+		return -EINVAL;
+	for (i = head; i != cq->tail; i++) {
+		memcpy(zroce_ring_slot(to, i), zroce_ring_slot(&cq->ring, i), to->slot_size);
+		set_phase(to, i, zroce_cq_phase(to, i));
+	}
+	WRITE_ONCE(to->cq->head, head);
+	WRITE_ONCE(to->cq->arm, READ_ONCE(cq->ring.cq->arm));
+	cq->seen_head = head;
+	cq->ring = *to;
+	return 0;
+}

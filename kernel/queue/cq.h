@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A completion queue's producing side. */
+#ifndef ZROCE_QUEUE_CQ_H
+#define ZROCE_QUEUE_CQ_H
+
+#include <linux/hrtimer.h>
+#include <linux/workqueue.h>
+
+#include "queue/ring.h"
+
+struct ib_cq;
+
+struct zroce_cq {
+	spinlock_t lock;		/* guards all but the constants; bottom halves off */
+	struct zroce_ring ring;
+	u32 tail;
+	u32 seen_head;			/* read again only when the ring looks full */
+	bool overflowed;
+
+	/* Moderation: an event that is due waits for a count or a period. */
+	u16 moderation_count;
+	u16 moderation_us;
+	u32 withheld;
+	struct hrtimer moderation_timer;
+
+	struct ib_cq *ibcq;
+	bool kernel;
+	bool timestamps;
+	struct workqueue_struct *workqueue;
+	struct work_struct notify_work;
+};
+
+static inline u32 zroce_cq_phase(const struct zroce_ring *ring, u32 index)
+{
+	return !(index & ring->slot_count);
+}
+
+void zroce_cq_init(struct zroce_cq *cq, struct ib_cq *ibcq, struct workqueue_struct *workqueue);
+void zroce_cq_stop(struct zroce_cq *cq);
+bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solicited);
+int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to);
+
+#endif

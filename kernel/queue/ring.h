@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The shape of a ring. Its contract is at the head of zroce-abi.h. */
+#ifndef ZROCE_QUEUE_RING_H
+#define ZROCE_QUEUE_RING_H
+
+#include <linux/compiler.h>
+#include <linux/log2.h>
+#include <linux/minmax.h>
+#include <linux/types.h>
+
+#include "zroce-abi.h"
+
+#define ZROCE_CONTROL_SIZE sizeof(struct zroce_wq_control)
+
+/* The kernel's own copy: nothing here is in shared memory. */
+struct zroce_ring {
+	union {
+		void *memory;
+		struct zroce_wq_control *wq;
+		struct zroce_cq_control *cq;
+	};
+	u32 slot_size;
+	u32 slot_count;
+};
+
+static inline struct zroce_ring zroce_ring_shape(u32 entries, u32 slot_size)
+{
+	return (struct zroce_ring) {
+		.slot_size = slot_size,
+		.slot_count = roundup_pow_of_two(max(entries, 1U)),
+	};
+}
+
+static inline size_t zroce_ring_size(const struct zroce_ring *ring)
+{
+	return ZROCE_CONTROL_SIZE + (size_t)ring->slot_count * ring->slot_size;
+}
+
+static inline void *zroce_ring_slot(const struct zroce_ring *ring, u32 index)
+{
+	return ring->memory + ZROCE_CONTROL_SIZE +
+	       (size_t)(index & (ring->slot_count - 1)) * ring->slot_size;
+}
+
+/* How many requests follow @head. Above slot_count, the tail is wild. */
+static inline u32 zroce_ring_posted(const struct zroce_ring *ring, u32 head)
+{
+	/* Pairs with the producer's release of tail. */
+	return smp_load_acquire(&ring->wq->tail) - head;
+}
+
+static inline void zroce_ring_free_slots(const struct zroce_ring *ring, u32 head)
+{
+	/* The slots have been read. Pairs with the producer's acquire of head. */
+	smp_store_release(&ring->wq->head, head);
+}
+
+/* Follow with another look at the tail. */
+static inline void zroce_ring_need_doorbell(const struct zroce_ring *ring)
+{
+	WRITE_ONCE(ring->wq->flags, ZROCE_RING_NEED_DOORBELL);
+	/* Pairs with the producer's barrier between its tail and these flags. */
+	smp_mb();
+}
+
+static inline void zroce_ring_mark_dead(const struct zroce_ring *ring)
+{
+	static_assert(offsetof(struct zroce_wq_control, flags) ==
+		      offsetof(struct zroce_cq_control, flags));
+	/* After the last completion. Pairs with the consumer's acquire of flags. */
+	smp_store_release(&ring->wq->flags, ZROCE_RING_DEAD);
+}
+
+#endif

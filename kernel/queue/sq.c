@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* A send queue's set-up, and its side of the doorbell protocol. */
+#include <linux/slab.h>
+
+#include "queue/sq.h"
+
+#define SLOT_ALIGN 64
+
+/* Shapes the ring; the caller then gives it memory and calls zroce_sq_reset(). */
+int zroce_sq_init(struct zroce_sq *sq, u32 entries, u32 max_sge, u32 max_inline, u32 max_copies)
+{
+	u32 data = max3(max_sge * (u32)sizeof(struct zroce_sge), max_inline, 1U);
+
+	data = ALIGN(data, SLOT_ALIGN);
+	sq->ring = zroce_ring_shape(entries, sizeof(struct zroce_send_wqe) + data);
+	sq->limits.max_sge = min_t(u32, data / sizeof(struct zroce_sge), ZROCE_MAX_SGE);
+	sq->limits.max_inline = data;
+	sq->copy_size = sizeof(struct zroce_request) + data;
+	sq->copy_count = min(sq->ring.slot_count, max_copies);
+	sq->copies = kvcalloc(sq->copy_count, sq->copy_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	return sq->copies ? 0 : -ENOMEM;
+}
+
+void zroce_sq_cleanup(struct zroce_sq *sq)
+{
+	kvfree(sq->copies);
+}
+
+/* Discard whatever is posted. */
+void zroce_sq_reset(struct zroce_sq *sq)
+{
+	sq->head = READ_ONCE(sq->ring.wq->tail);
+	sq->fetched = sq->head;
+	zroce_ring_free_slots(&sq->ring, sq->head);
+	sq->wants_doorbell = !sq->polled;
+	WRITE_ONCE(sq->ring.wq->flags, sq->polled ? 0 : ZROCE_RING_NEED_DOORBELL);
+}
+
+/* Return: false if a request came in that may not have rung the doorbell. */
+bool zroce_sq_go_idle(struct zroce_sq *sq)
+{
+	if (sq->wants_doorbell || sq->polled)
+		return true;
+	sq->wants_doorbell = true;
+	zroce_ring_need_doorbell(&sq->ring);
+	return !zroce_ring_posted(&sq->ring, sq->fetched);
+}

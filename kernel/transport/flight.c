@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The requester's lock guards all of this. */
+#include "transport/flight.h"
+
+#define MIN_WINDOW		16
+#define GROWTH_PER_WINDOW	4
+#define MIN_QUANTUM		4
+#define MAX_QUANTUM		64
+/* Over paths that differ, a lane's turn lasts about this long, so that all stay busy. */
+#define SCATTERED_TURN_NS	NSEC_PER_MSEC
+#define AVOID_TURNS		2
+
+static void set_quantum(struct zroce_flight *flight)
+{
+	u32 quantum = min_t(u32, flight->window / 4, MAX_QUANTUM);
+
+	if (flight->scattered && flight->srtt)
+		quantum = clamp_t(u32, flight->window * zroce_stamp(SCATTERED_TURN_NS) /
+				       flight->srtt, MIN_QUANTUM, quantum);
+	flight->quantum = quantum;
+}
+
+void zroce_flight_reset(struct zroce_qp *qp)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+
+	*flight = (struct zroce_flight) {
+		.board = flight->board,
+		.window = ZROCE_WINDOW,
+		.lane = zroce_lane_of_port(qp->path.source_port),
+	};
+	set_quantum(flight);
+}
+
+/* Everything in flight is to be sent again. */
+void zroce_flight_rewound(struct zroce_flight *flight)
+{
+	flight->nr_delivered = 0;
+	flight->nr_lost = 0;
+	flight->timed = 0;
+}
+
+/* Go round the lanes, passing over the retired and those that are to miss a turn. */
+void zroce_lane_next(struct zroce_qp *qp)
+{
+	u32 i, count = zroce_setting(&qp->nic->port, paths);
+	u8 home = zroce_lane_of_port(qp->path.source_port);
+	struct zroce_flight *flight = &qp->req.flight;
+	u32 turn = (u32)(flight->lane - home) % ZROCE_MAX_LANES;
+
+	flight->on_lane = 0;
+	if (!zroce_extended(qp))
+		return;
+	/* If all are retired, this still ends one lane further on. */
+	for (i = 0; i <= count * (AVOID_TURNS + 1); i++) {
+		turn = turn + 1 < count ? turn + 1 : 0;
+		flight->lane = (home + turn) % ZROCE_MAX_LANES;
+		if (flight->retired & BIT(flight->lane))
+			continue;
+		if (!flight->lanes[flight->lane].skips)
+			return;
+		flight->lanes[flight->lane].skips--;
+	}
+}
+
+void zroce_lane_avoid(struct zroce_qp *qp, u8 lane)
+{
+	if (!zroce_extended(qp) || qp->req.flight.lanes[lane].skips)
+		return;
+	qp->req.flight.lanes[lane].skips = AVOID_TURNS;
+	zroce_qp_count(qp, paths_avoided);
+}
+
+static void retire_lane(struct zroce_qp *qp, u8 lane)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+
+	if (flight->retired & BIT(lane) || zroce_setting(&qp->nic->port, paths) == 1)
+		return;
+	flight->retired |= BIT(lane);
+	zroce_qp_count(qp, paths_retired);
+	if (lane == flight->lane)
+		zroce_lane_next(qp);
+}
+
+/* A probe has come back on @lane. */
+void zroce_lane_restore(struct zroce_qp *qp, u8 lane)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+
+	if (flight->retired & BIT(lane)) {
+		flight->retired &= ~BIT(lane);
+		zroce_qp_count(qp, paths_restored);
+	}
+}
+
+static void take_sample(struct zroce_qp *qp, u8 lane, u32 rtt)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+	s32 error = rtt - flight->srtt;
+
+	if (!flight->srtt) {
+		WRITE_ONCE(flight->srtt, rtt);
+		flight->rttvar = rtt / 2;
+		return;
+	}
+	flight->rttvar += (s32)(abs(error) - flight->rttvar) / 4;
+	WRITE_ONCE(flight->srtt, flight->srtt + error / 8);
+	if (unlikely(flight->scattered)) {
+		/* A lane that is slower than the rest is queueing, marked or not. */
+		if (error > (s32)flight->srtt / 8)
+			zroce_lane_avoid(qp, lane);
+		flight->scattered--;
+		set_quantum(flight);
+	}
+}
+
+/* Call before sending more, while the board still has what was acknowledged. */
+void zroce_flight_measure(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+	unsigned long timed;
+
+	for (timed = flight->timed; timed; timed &= timed - 1) {
+		u8 index = __ffs(timed);
+		const struct zroce_lane *lane = &flight->lanes[index];
+		u16 flags = zroce_sent_at(flight, lane->timed_psn)->flags;
+
+		if (flags & (ZROCE_SENT_AGAIN | ZROCE_SENT_LOST)) {
+			flight->timed &= ~BIT(index);
+		} else if (psn_before(lane->timed_psn, qp->req.una) ||
+			   flags & ZROCE_SENT_DELIVERED) {
+			flight->timed &= ~BIT(index);
+			take_sample(qp, index, clamp(zroce_stamp(now) - lane->timed_at, 1U,
+						     zroce_stamp(10ULL * NSEC_PER_SEC)));
+		}
+	}
+}
+
+void zroce_flight_grow(struct zroce_qp *qp, u32 acked)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+
+	if (flight->recovering && psn_before(qp->req.una, flight->recovery_psn))
+		return;
+	flight->recovering = false;
+	flight->window_credit += min(acked, flight->window) * GROWTH_PER_WINDOW;
+	while (flight->window_credit >= flight->window && flight->window < ZROCE_WINDOW)
+		flight->window_credit -= flight->window++;
+	set_quantum(flight);
+}
+
+/* Once for each window that has a loss. */
+void zroce_flight_back_off(struct zroce_qp *qp, bool timeout)
+{
+	struct zroce_flight *flight = &qp->req.flight;
+
+	if ((flight->recovering && !timeout) || !zroce_setting(&qp->nic->port, congestion_control))
+		return;
+	flight->recovering = true;
+	flight->recovery_psn = qp->req.max;
+	flight->window = max_t(u32, flight->window * (timeout ? 1 : 3) / 4, MIN_WINDOW);
+	flight->window_credit = 0;
+	set_quantum(flight);
+	zroce_qp_count(qp, loss_backoffs);
+}
+
+/* The departure of the latest packet known to have arrived: by lane, and on any. */
+struct evidence {
+	u32 stamp[ZROCE_MAX_LANES + 1];
+	u32 known;
+};
+
+#define ANY_LANE ZROCE_MAX_LANES
+
+static bool overtaken(const struct evidence *evidence, u32 lane, u32 stamp)
+{
+	return evidence->known & BIT(lane) && (s32)(evidence->stamp[lane] - stamp) >= 0;
+}
+
+static void note_on(struct evidence *evidence, u32 lane, u32 stamp)
+{
+	if (!overtaken(evidence, lane, stamp)) {
+		evidence->stamp[lane] = stamp;
+		evidence->known |= BIT(lane);
+	}
+}
+
+struct review {
+	struct zroce_qp *qp;
+	const struct zroce_sack *sack;
+	u32 now;
+	u32 patience;
+	struct evidence requests;	/* that reached the responder */
+	struct evidence replies;	/* that reached us */
+	bool news;
+};
+
+static bool held_by_peer(const struct zroce_sack *sack, u32 psn)
+{
+	u32 bit = sack ? psn - sack->psn : ZROCE_WINDOW;
+
+	return bit < ZROCE_WINDOW && sack->bitmap[bit / 8] & BIT(bit % 8);
+}
+
+static void note_arrival(struct review *review, const struct zroce_sent *sent, bool reply)
+{
+	if (sent->flags & ZROCE_SENT_AGAIN)
+		return;
+	note_on(&review->requests, sent->lane, sent->stamp);
+	note_on(&review->requests, ANY_LANE, sent->stamp);
+	if (reply)
+		note_on(&review->replies, sent->lane, sent->stamp);
+}
+
+/*
+ * One lane keeps its order, so a packet that a later one on its lane has
+ * overtaken is lost. Across lanes it also has to be overdue, and then the lane
+ * itself is suspect.
+ */
+static void judge(struct review *review, struct zroce_sent *sent, bool executed)
+{
+	if (!overtaken(executed ? &review->replies : &review->requests, sent->lane, sent->stamp)) {
+		if (!overtaken(&review->requests, ANY_LANE, sent->stamp) ||
+		    review->now - sent->stamp < review->patience)
+			return;
+		retire_lane(review->qp, sent->lane);
+	}
+	sent->flags |= ZROCE_SENT_LOST;
+	zroce_flight_back_off(review->qp, false);
+}
+
+static void review_packet(struct review *review, u32 psn, struct zroce_sent *sent)
+{
+	bool executed = psn_before(psn, review->qp->req.acked);
+	bool held = !executed && held_by_peer(review->sack, psn);
+	bool reply = sent->flags & ZROCE_SENT_REPLY;
+
+	if (!reply && (executed || held) && !(sent->flags & ZROCE_SENT_DELIVERED)) {
+		sent->flags = (sent->flags & ~ZROCE_SENT_LOST) | ZROCE_SENT_DELIVERED;
+		review->news = true;
+	}
+	if (sent->flags & ZROCE_SENT_DELIVERED) {
+		note_arrival(review, sent, reply);
+	} else if (held) {
+		/* A READ that waits behind a gap: its responses have yet to leave. */
+		note_arrival(review, sent, false);
+		sent->stamp = review->now;
+		sent->flags = ZROCE_SENT_REPLY | ZROCE_SENT_AGAIN;
+	} else if (!(sent->flags & ZROCE_SENT_LOST)) {
+		judge(review, sent, executed);
+	}
+}
+
+/* Bring the board up to date, with a SACK or without. Return: whether more has arrived. */
+bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+	struct zroce_flight *flight = &req->flight;
+	struct review review = {
+		.qp = qp,
+		.sack = sack,
+		.now = zroce_stamp(now),
+		.patience = zroce_flight_patience(flight),
+	};
+	u32 psn;
+
+	if (sack && sack->echo) {
+		/* Data may have followed the probe within the same stamp. */
+		note_on(&review.requests, sack->lane, sack->token - 1);
+		note_on(&review.requests, ANY_LANE, sack->token - 1);
+		note_on(&review.replies, sack->lane, sack->token - 1);
+	}
+	flight->nr_delivered = 0;
+	flight->nr_lost = 0;
+	/* Newest first, so that each packet meets the evidence of those after it. */
+	for (psn = req->nxt; psn-- != req->una;) {
+		struct zroce_sent *sent = zroce_sent_at(flight, psn);
+
+		review_packet(&review, psn, sent);
+		flight->nr_delivered += !!(sent->flags & ZROCE_SENT_DELIVERED);
+		flight->nr_lost += !!(sent->flags & ZROCE_SENT_LOST);
+	}
+	if (flight->nr_delivered) {
+		flight->scattered = U8_MAX;
+		set_quantum(flight);
+	}
+	return review.news;
+}

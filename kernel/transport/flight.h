@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The packets in flight: round trips, the window, lanes, and what has been lost. */
+#ifndef ZROCE_TRANSPORT_FLIGHT_H
+#define ZROCE_TRANSPORT_FLIGHT_H
+
+#include "transport/qp.h"
+
+/* Times on the scoreboard are stamps of about a microsecond, which wrap. */
+#define ZROCE_STAMP_SHIFT 10
+
+enum zroce_sent_flags {
+	ZROCE_SENT_REPLY	= BIT(0),	/* this PSN is a response's */
+	ZROCE_SENT_AGAIN	= BIT(1),	/* its arrival does not say when it left */
+	ZROCE_SENT_DELIVERED	= BIT(2),
+	ZROCE_SENT_LOST		= BIT(3),
+};
+
+struct zroce_sent {
+	u32 stamp;
+	u16 lane;
+	u16 flags;
+};
+
+/* What a SACK says, beyond its cumulative PSN. */
+struct zroce_sack {
+	u32 psn;
+	u8 bitmap[ZROCE_SACK_SIZE];	/* bit n, least first, for psn + n */
+	bool echo;
+	u8 lane;
+	u32 token;			/* the stamp of the probe that it answers */
+};
+
+static inline u32 zroce_stamp(u64 ns)
+{
+	return ns >> ZROCE_STAMP_SHIFT;
+}
+
+static inline u64 zroce_stamps_to_ns(u32 stamps)
+{
+	return (u64)stamps << ZROCE_STAMP_SHIFT;
+}
+
+static inline struct zroce_sent *zroce_sent_at(const struct zroce_flight *flight, u32 psn)
+{
+	return &flight->board[psn % ZROCE_WINDOW];
+}
+
+static inline void zroce_flight_record(struct zroce_flight *flight, u32 psn, u32 count, u16 flags,
+				       u64 now)
+{
+	struct zroce_sent sent = { .stamp = zroce_stamp(now), .lane = flight->lane, .flags = flags };
+	struct zroce_sent *board = flight->board;
+
+	while (count--)
+		board[psn++ % ZROCE_WINDOW] = sent;
+}
+
+/* How many more packets the network may be given. */
+static inline int zroce_flight_room(const struct zroce_requester *req)
+{
+	const struct zroce_flight *flight = &req->flight;
+
+	return flight->window - (req->nxt - req->una - flight->nr_delivered - flight->nr_lost);
+}
+
+/* How long a packet may be on its way before it is taken for lost. */
+static inline u32 zroce_flight_patience(const struct zroce_flight *flight)
+{
+	if (!flight->srtt)
+		return zroce_stamp(10 * NSEC_PER_MSEC);
+	return flight->srtt + max3(4 * flight->rttvar, flight->srtt / 2,
+				   zroce_stamp(500 * NSEC_PER_USEC));
+}
+
+/* The packet @psn has asked for an answer. */
+static inline void zroce_flight_time(struct zroce_flight *flight, u32 psn, u64 now)
+{
+	struct zroce_lane *lane = &flight->lanes[flight->lane];
+
+	if (flight->timed & BIT(flight->lane))
+		return;
+	flight->timed |= BIT(flight->lane);
+	lane->timed_psn = psn;
+	lane->timed_at = zroce_stamp(now);
+}
+
+void zroce_flight_reset(struct zroce_qp *qp);
+void zroce_flight_rewound(struct zroce_flight *flight);
+void zroce_flight_measure(struct zroce_qp *qp, u64 now);
+void zroce_flight_grow(struct zroce_qp *qp, u32 acked);
+void zroce_flight_back_off(struct zroce_qp *qp, bool timeout);
+bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now);
+
+void zroce_lane_next(struct zroce_qp *qp);
+void zroce_lane_avoid(struct zroce_qp *qp, u8 lane);
+void zroce_lane_restore(struct zroce_qp *qp, u8 lane);
+
+#endif

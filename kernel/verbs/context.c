@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* User contexts, their doorbells, and protection domains. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/module.h>
+
+#include "transport/control.h"
+#include "verbs/context.h"
+#include "verbs/objects.h"
+#include "verbs/ops.h"
+
+static void release_doorbell(struct kref *ref)
+{
+	struct zroce_doorbell *doorbell = container_of(ref, struct zroce_doorbell, ref);
+
+	put_device(&doorbell->dev->ibdev.dev);
+	kfree(doorbell);
+}
+
+static int get_counters(struct zroce_doorbell *doorbell, void __user *to)
+{
+	struct zroce_mmap_info info;
+
+	lockdep_assert_held(&doorbell->lock);
+	if (!doorbell->counter_memory) {
+		struct zroce_mapping *mapping;
+
+		mapping = zroce_mapping_create(doorbell->ucontext,
+					       ZROCE_MAX_COUNTERS * sizeof(struct zroce_counter));
+		if (IS_ERR(mapping))
+			return PTR_ERR(mapping);
+		doorbell->counter_memory = mapping;
+		/* Pairs with zroce_counter_at(). */
+		smp_store_release(&doorbell->counters.table, mapping->memory);
+	}
+	info = zroce_mapping_info(doorbell->counter_memory);
+	return copy_to_user(to, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+static noinline long counter_ioctl(struct zroce_doorbell *doorbell, unsigned int command,
+				   void __user *arg)
+{
+	struct zroce_attach_counter attach;
+
+	if (command == ZROCE_IOCTL_ATTACH_COUNTER) {
+		if (copy_from_user(&attach, arg, sizeof(attach)))
+			return -EFAULT;
+		return zroce_qp_attach_counter(&doorbell->dev->nic, &attach, &doorbell->counters);
+	}
+	if (command != ZROCE_IOCTL_GET_COUNTERS)
+		return -ENOTTY;
+	guard(mutex)(&doorbell->lock);
+	return doorbell->ucontext ? get_counters(doorbell, arg) : -EIO;
+}
+
+/* Once the context has gone, so have its QPs and waiters, and these find nothing. */
+static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long arg)
+{
+	struct zroce_doorbell *doorbell = file->private_data;
+	struct zroce_nic *nic = &doorbell->dev->nic;
+
+	if (unlikely(!READ_ONCE(doorbell->ucontext)))
+		return -EIO;
+	switch (command) {
+	case ZROCE_IOCTL_DOORBELL:
+		return zroce_qp_doorbell(nic, arg, &doorbell->counters);
+	case ZROCE_IOCTL_CANCEL_TRIGGERED:
+		return zroce_qp_cancel_triggered(nic, arg, &doorbell->counters);
+	case ZROCE_IOCTL_COUNTERS_CHANGED:
+		zroce_counters_changed(&doorbell->counters);
+		return 0;
+	default:
+		return counter_ioctl(doorbell, command, (void __user *)arg);
+	}
+}
+
+static int doorbell_close(struct inode *inode, struct file *file)
+{
+	struct zroce_doorbell *doorbell = file->private_data;
+
+	kref_put(&doorbell->ref, release_doorbell);
+	return 0;
+}
+
+static const struct file_operations doorbell_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = doorbell_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.release = doorbell_close,
+};
+
+/* Last of all, as an installed fd cannot be taken back. */
+static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
+{
+	struct zroce_alloc_context_resp response = { .doorbell_fd = get_unused_fd_flags(O_CLOEXEC) };
+	struct file *file;
+	int err;
+
+	if (response.doorbell_fd < 0)
+		return response.doorbell_fd;
+	err = zroce_respond(udata, &response, sizeof(response));
+	file = err ? ERR_PTR(err) :
+		     anon_inode_getfile("[zroce-doorbell]", &doorbell_fops, doorbell, O_RDWR);
+	if (IS_ERR(file)) {
+		put_unused_fd(response.doorbell_fd);
+		return PTR_ERR(file);
+	}
+	kref_get(&doorbell->ref);
+	fd_install(response.doorbell_fd, file);
+	return 0;
+}
+
+static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
+{
+	struct zroce_doorbell *doorbell = kzalloc(sizeof(*doorbell), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!doorbell)
+		return -ENOMEM;
+	kref_init(&doorbell->ref);
+	mutex_init(&doorbell->lock);
+	doorbell->dev = to_zdev(ucontext->device);
+	doorbell->ucontext = ucontext;
+	get_device(&ucontext->device->dev);
+	zroce_counters_init(&doorbell->counters, doorbell->dev->nic.workqueue);
+	to_zcontext(ucontext)->doorbell = doorbell;
+	err = hand_out(doorbell, udata);
+	if (err)
+		kref_put(&doorbell->ref, release_doorbell);
+	return err;
+}
+
+static void dealloc_ucontext(struct ib_ucontext *ucontext)
+{
+	struct zroce_doorbell *doorbell = to_zcontext(ucontext)->doorbell;
+
+	mutex_lock(&doorbell->lock);
+	WRITE_ONCE(doorbell->ucontext, NULL);
+	zroce_mapping_destroy(doorbell->counter_memory);
+	mutex_unlock(&doorbell->lock);
+	kref_put(&doorbell->ref, release_doorbell);
+}
+
+/* Having this lets the device go while it is open. Destroying the objects has done the work. */
+static void disassociate_ucontext(struct ib_ucontext *ucontext)
+{
+}
+
+static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	return zroce_object_get(pd->device, ZROCE_OBJECT_PD);
+}
+
+static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	zroce_object_put(pd->device, ZROCE_OBJECT_PD);
+	return 0;
+}
+
+const struct ib_device_ops zroce_context_ops = {
+	.alloc_pd = alloc_pd,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_pd = dealloc_pd,
+	.dealloc_ucontext = dealloc_ucontext,
+	.disassociate_ucontext = disassociate_ucontext,
+
+	INIT_RDMA_OBJ_SIZE(ib_pd, zroce_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, zroce_context, ibcontext),
+};

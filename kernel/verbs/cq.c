@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* CQs. A kernel consumer reads its ring just as the provider does. */
+#include <rdma/uverbs_ioctl.h>
+
+#include "compat.h"
+#include "verbs/cq.h"
+#include "verbs/objects.h"
+#include "verbs/ops.h"
+#include "wire/address.h"
+
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZROCE_CREATE_CQ_LAST)
+{
+	struct ib_udata *udata = ZROCE_CREATE_CQ_UDATA;
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	struct zroce_cq *cq = &vcq->cq;
+	int err;
+
+	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+		return -EOPNOTSUPP;
+	if (attr->cqe < 1 || attr->cqe > ZROCE_MAX_CQE)
+		return -EINVAL;
+	err = zroce_object_get(ibcq->device, ZROCE_OBJECT_CQ);
+	if (err)
+		return err;
+	spin_lock_init(&vcq->poll_lock);
+	zroce_cq_init(cq, ibcq, to_zdev(ibcq->device)->nic.workqueue);
+	cq->kernel = !udata;
+	cq->timestamps = attr->flags;
+	cq->ring = zroce_ring_shape(attr->cqe, sizeof(struct zroce_cqe));
+	ibcq->cqe = cq->ring.slot_count;
+	err = zroce_resizable_create(&vcq->memory, &cq->ring, udata);
+	if (err)
+		zroce_object_put(ibcq->device, ZROCE_OBJECT_CQ);
+	return err;
+}
+
+static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+
+	zroce_cq_stop(&vcq->cq);
+	zroce_resizable_destroy(&vcq->memory, &vcq->cq.ring);
+	zroce_object_put(ibcq->device, ZROCE_OBJECT_CQ);
+	return 0;
+}
+
+static int move_cq(struct zroce_resizable *memory, const struct zroce_ring *to)
+{
+	struct zroce_verbs_cq *vcq = container_of(memory, struct zroce_verbs_cq, memory);
+	int err = zroce_cq_move(&vcq->cq, to);
+
+	if (!err)
+		vcq->ibcq.cqe = to->slot_count;
+	return err;
+}
+
+static int resize_cq(struct ib_cq *ibcq, ZROCE_RESIZE_CQ_SIZE cqe, struct ib_udata *udata)
+{
+	if (cqe < 1 || cqe > ZROCE_MAX_CQE)
+		return -EINVAL;
+	return min(zroce_resizable_step(&to_zcq(ibcq)->memory,
+					zroce_ring_shape(cqe, sizeof(struct zroce_cqe)), udata,
+					move_cq), 0);
+}
+
+static int modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
+{
+	struct zroce_cq *cq = &to_zcq(ibcq)->cq;
+
+	spin_lock_bh(&cq->lock);
+	cq->moderation_count = count;
+	cq->moderation_us = period_us;
+	spin_unlock_bh(&cq->lock);
+	return 0;
+}
+
+static struct zroce_cqe *ready_entry(const struct zroce_cq *cq, u32 index)
+{
+	struct zroce_cqe *cqe = zroce_ring_slot(&cq->ring, index);
+
+	/* Pairs with the release in zroce_cq_push(). */
+	return smp_load_acquire(&cqe->phase) == zroce_cq_phase(&cq->ring, index) ? cqe : NULL;
+}
+
+static void read_entry(struct ib_wc *wc, const struct zroce_cqe *cqe)
+{
+	*wc = (struct ib_wc) {
+		.wr_id = cqe->wr_id,
+		.status = cqe->status,
+		.opcode = cqe->opcode,
+		.byte_len = cqe->byte_len,
+		.qp = (struct ib_qp *)(uintptr_t)cqe->kernel_qp,
+		.ex.imm_data = cqe->imm_data,
+		.src_qp = cqe->src_qp,
+		.port_num = ZROCE_PORT,
+	};
+	if (cqe->wc_flags & ZROCE_WC_WITH_IMM)
+		wc->wc_flags |= IB_WC_WITH_IMM;
+	if (cqe->wc_flags & ZROCE_WC_WITH_INV)
+		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+	if (cqe->wc_flags & ZROCE_WC_GRH) {
+		wc->wc_flags |= IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
+		wc->network_hdr_type = cqe->sl == ZROCE_PACKET_IPV4 ? RDMA_NETWORK_IPV4 :
+								      RDMA_NETWORK_IPV6;
+		wc->vlan_id = cqe->vlan_id;
+		if (cqe->vlan_id != ZROCE_NO_VLAN)
+			wc->wc_flags |= IB_WC_WITH_VLAN;
+	}
+}
+
+static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
+{
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	const struct zroce_cqe *cqe;
+	int count = 0;
+
+	guard(spinlock_irqsave)(&vcq->poll_lock);
+	for (; count < wanted && (cqe = ready_entry(&vcq->cq, vcq->head)); vcq->head++)
+		if (cqe->kernel_qp)
+			read_entry(&wc[count++], cqe);
+	/* Pairs with the acquire in has_room(). */
+	smp_store_release(&vcq->cq.ring.cq->head, vcq->head);
+	return count;
+}
+
+/* A completion must not name a QP that has been freed. */
+void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp)
+{
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	struct zroce_cqe *cqe;
+	u32 index;
+
+	guard(spinlock_irqsave)(&vcq->poll_lock);
+	for (index = vcq->head; (cqe = ready_entry(&vcq->cq, index)); index++)
+		if (cqe->kernel_qp == (uintptr_t)ibqp)
+			cqe->kernel_qp = 0;
+}
+
+static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	u32 *arm = &vcq->cq.ring.cq->arm;
+
+	guard(spinlock_irqsave)(&vcq->poll_lock);
+	if (flags & IB_CQ_NEXT_COMP)
+		WRITE_ONCE(*arm, ZROCE_ARM_NEXT);
+	else
+		cmpxchg(arm, 0, ZROCE_ARM_SOLICITED);
+	/* Pairs with the barrier in disarm(). */
+	smp_mb();
+	return flags & IB_CQ_REPORT_MISSED_EVENTS && ready_entry(&vcq->cq, vcq->head);
+}
+
+const struct ib_device_ops zroce_cq_ops = {
+	.create_cq = create_cq,
+	.destroy_cq = destroy_cq,
+	.modify_cq = modify_cq,
+	.poll_cq = poll_cq,
+	.req_notify_cq = req_notify_cq,
+	.ZROCE_RESIZE_CQ_OP = resize_cq,
+
+	INIT_RDMA_OBJ_SIZE(ib_cq, zroce_verbs_cq, ibcq),
+};

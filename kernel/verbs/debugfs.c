@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Faults on demand, for testing this driver and the error paths of its users. */
+#include <linux/debugfs.h>
+
+#include "transport/control.h"
+#include "verbs/debugfs.h"
+
+static struct dentry *root;
+
+static int fail_qp(void *data, u64 qpn)
+{
+	struct zroce_device *dev = data;
+
+	return qpn <= ZROCE_QPN_MASK && zroce_nic_fail_qp(&dev->nic, qpn) ? 0 : -ENOENT;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(fail_qp_fops, NULL, fail_qp, "%llu\n");
+
+/* QP1 is spared, so that the consumers can connect again afterwards. */
+static int raise_fatal(void *data, u64 value)
+{
+	struct zroce_device *dev = data;
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+	struct zroce_qp *qp;
+	unsigned long qpn;
+
+	if (value != 1)
+		return -EINVAL;
+	if (!ib_device_try_get(&dev->ibdev))
+		return -ENODEV;
+	ib_dispatch_event(&event);
+	xa_for_each_start(&dev->nic.qps, qpn, qp, 2) {
+		zroce_nic_fail_qp(&dev->nic, qpn);
+		cond_resched();
+	}
+	ib_device_put(&dev->ibdev);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(fatal_fops, NULL, raise_fatal, "%llu\n");
+
+static int get_countdown(void *countdown, u64 *value)
+{
+	*value = atomic_read(countdown);
+	return 0;
+}
+
+static int set_countdown(void *countdown, u64 value)
+{
+	if (value > INT_MAX)
+		return -EINVAL;
+	atomic_set(countdown, value);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(countdown_fops, get_countdown, set_countdown, "%llu\n");
+
+/* ib_core enables a device again when it changes namespace, perhaps under a new name. */
+void zroce_debugfs_add(struct zroce_device *dev)
+{
+	static const char *const names[ZROCE_NR_INJECTIONS] = {
+		[ZROCE_INJECT_DROP] = "drop_packet",
+		[ZROCE_INJECT_DUPLICATE] = "duplicate_packet",
+		[ZROCE_INJECT_CORRUPT] = "corrupt_packet",
+	};
+	int i;
+
+	zroce_debugfs_remove(dev);
+	dev->debugfs = debugfs_create_dir(dev_name(&dev->ibdev.dev), root);
+	for (i = 0; i < ZROCE_NR_INJECTIONS; i++)
+		debugfs_create_file_unsafe(names[i], 0600, dev->debugfs, &dev->nic.port.inject[i],
+					   &countdown_fops);
+	debugfs_create_file_unsafe("fail_qp", 0200, dev->debugfs, dev, &fail_qp_fops);
+	debugfs_create_file_unsafe("fatal", 0200, dev->debugfs, dev, &fatal_fops);
+}
+
+void zroce_debugfs_remove(struct zroce_device *dev)
+{
+	debugfs_remove_recursive(dev->debugfs);
+}
+
+void zroce_debugfs_init(void)
+{
+	root = debugfs_create_dir("zroce", NULL);
+}
+
+void zroce_debugfs_exit(void)
+{
+	debugfs_remove_recursive(root);
+}

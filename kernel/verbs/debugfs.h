@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Fault injection, under zroce/DEVICE/ in debugfs. */
+#ifndef ZROCE_VERBS_DEBUGFS_H
+#define ZROCE_VERBS_DEBUGFS_H
+
+#include "verbs/device.h"
+
+void zroce_debugfs_init(void);
+void zroce_debugfs_exit(void);
+void zroce_debugfs_add(struct zroce_device *dev);
+void zroce_debugfs_remove(struct zroce_device *dev);
+
+#endif

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Registering a device, describing it, and letting it go. */
+#include <linux/module.h>
+#include <net/addrconf.h>
+
+#include "compat.h"
+#include "transport/control.h"
+#include "transport/group.h"
+#include "verbs/debugfs.h"
+#include "verbs/device.h"
+#include "verbs/ops.h"
+#include "verbs/port.h"
+#include "wire/socket.h"
+
+/* Locally administered, so that it is no vendor's. */
+#define VENDOR_ID		0x025a52
+/* The peer may wait this long for an ACK that it did not ask for: 2^12 * 4.096 us. */
+#define ACK_DELAY		12
+
+static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			struct ib_udata *udata)
+{
+	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
+		return -EOPNOTSUPP;
+	*attr = (struct ib_device_attr) {
+		.fw_ver = ZROCE_ABI_VERSION,
+		.sys_image_guid = ibdev->node_guid,
+		.vendor_id = VENDOR_ID,
+		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_WINDOW |
+				    IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS |
+				    ZROCE_DEVICE_FLUSH_CAPS,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = GENMASK(30, PAGE_SHIFT) | SZ_4K,
+		.max_pd = zroce_object_limit(ZROCE_OBJECT_PD),
+		.max_ah = zroce_object_limit(ZROCE_OBJECT_AH),
+		.max_cq = zroce_object_limit(ZROCE_OBJECT_CQ),
+		.max_qp = zroce_object_limit(ZROCE_OBJECT_QP),
+		.max_srq = zroce_object_limit(ZROCE_OBJECT_SRQ),
+		.max_mr = zroce_object_limit(ZROCE_OBJECT_MR),
+		.max_mw = zroce_object_limit(ZROCE_OBJECT_MW),
+		.max_cqe = ZROCE_MAX_CQE,
+		.max_qp_wr = ZROCE_MAX_WR,
+		.max_srq_wr = ZROCE_MAX_WR,
+		.max_send_sge = ZROCE_MAX_SGE,
+		.max_recv_sge = ZROCE_MAX_SGE,
+		.max_sge_rd = ZROCE_MAX_SGE,
+		.max_srq_sge = ZROCE_MAX_SGE,
+		.max_qp_rd_atom = ZROCE_MAX_RD_ATOMIC,
+		.max_qp_init_rd_atom = ZROCE_MAX_RD_ATOMIC,
+		.max_res_rd_atom = ZROCE_MAX_RD_ATOMIC * zroce_object_limit(ZROCE_OBJECT_QP),
+		.atomic_cap = IB_ATOMIC_GLOB,
+		.max_mcast_grp = ZROCE_MAX_GROUPS,
+		.max_mcast_qp_attach = ZROCE_GROUP_QPS,
+		.max_total_mcast_qp_attach = ZROCE_MAX_GROUPS * ZROCE_GROUP_QPS,
+		.max_fast_reg_page_list_len = ZROCE_MAX_FAST_PAGES,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = ACK_DELAY,
+		.timestamp_mask = U64_MAX,
+		.hca_core_clock = NSEC_PER_SEC / 1000,
+		.cq_caps = {
+			.max_cq_moderation_count = U16_MAX,
+			.max_cq_moderation_period = U16_MAX,
+		},
+	};
+	return 0;
+}
+
+static void link_netdev(struct zroce_device *dev, struct net_device *netdev)
+{
+	guard(mutex)(&dev->sysfs_lock);
+	if (!dev->device_dir)
+		dev->device_dir = kobject_create_and_add("device", &dev->ibdev.dev.kobj);
+	if (dev->device_dir && !dev->net_dir)
+		dev->net_dir = kobject_create_and_add("net", dev->device_dir);
+	if (!dev->net_dir)
+		return;
+	if (dev->linked_name[0])
+		sysfs_remove_link(dev->net_dir, dev->linked_name);
+	strscpy(dev->linked_name, netdev->name, sizeof(dev->linked_name));
+	if (sysfs_create_link(dev->net_dir, &netdev->dev.kobj, dev->linked_name))
+		dev->linked_name[0] = 0;
+}
+
+/*
+ * Tools find the netdev at device/net/. A real parent would give that, but udev
+ * renames the children of PCI devices, and SMC takes any parent for one.
+ */
+void zroce_device_link_netdev(struct zroce_device *dev)
+{
+	link_netdev(dev, dev->nic.port.netdev);
+}
+
+static int enable_driver(struct ib_device *ibdev)
+{
+	zroce_device_link_netdev(to_zdev(ibdev));
+	zroce_debugfs_add(to_zdev(ibdev));
+	return 0;
+}
+
+/* ib_core has destroyed every object and removed every GID, so no new packet finds us. */
+static void dealloc_driver(struct ib_device *ibdev)
+{
+	struct zroce_device *dev = to_zdev(ibdev);
+
+	zroce_debugfs_remove(dev);
+	kobject_put(dev->net_dir);
+	kobject_put(dev->device_dir);
+	synchronize_rcu_expedited();
+	zroce_nic_cleanup(&dev->nic);
+	free_percpu(dev->nic.port.stats);
+	if (dev->netns)
+		zroce_socket_close(dev->netns);
+}
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = (enum rdma_driver_id)ZROCE_DRIVER_ID,
+	.uverbs_abi_ver = ZROCE_ABI_VERSION,
+
+	.dealloc_driver = dealloc_driver,
+	.enable_driver = enable_driver,
+	.query_device = query_device,
+};
+
+static const struct ib_device_ops *const all_ops[] = {
+	&device_ops, &zroce_ah_ops, &zroce_context_ops, &zroce_counter_ops, &zroce_cq_ops,
+	&zroce_gid_ops, &zroce_mapping_ops, &zroce_mr_ops, &zroce_port_ops, &zroce_post_ops,
+	&zroce_qp_ops, &zroce_settings_ops, &zroce_srq_ops,
+};
+
+static void describe(struct zroce_device *dev, struct net_device *netdev)
+{
+	struct ib_device *ibdev = &dev->ibdev;
+	int i;
+
+	strscpy(ibdev->node_desc, "zroce", sizeof(ibdev->node_desc));
+	ibdev->node_type = RDMA_NODE_IB_CA;
+	ibdev->phys_port_cnt = 1;
+	ibdev->num_comp_vectors = num_possible_cpus();
+	addrconf_addr_eui48((u8 *)&ibdev->node_guid, netdev->dev_addr);
+	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
+		ib_set_device_ops(ibdev, all_ops[i]);
+
+	dev->ifindex = netdev->ifindex;
+	dev->port_active = netif_running(netdev) && netif_carrier_ok(netdev);
+	dev->nic.port.netdev = netdev;
+	dev->nic.mtu = zroce_mtu_of(netdev);
+	zroce_settings_init(&dev->nic.port.settings);
+}
+
+int zroce_device_add(const char *name, struct net_device *netdev, struct zroce_netns *netns,
+		     struct workqueue_struct *workqueue)
+{
+	struct zroce_device *dev = ib_alloc_device(zroce_device, ibdev);
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	mutex_init(&dev->sysfs_lock);
+	zroce_nic_init(&dev->nic, workqueue);
+	describe(dev, netdev);
+
+	dev->nic.port.stats = alloc_percpu(struct zroce_stats);
+	err = dev->nic.port.stats ? zroce_socket_open(netns) : -ENOMEM;
+	if (!err) {
+		dev->netns = netns;
+		err = ib_device_set_netdev(&dev->ibdev, netdev, ZROCE_PORT) ?:
+		      ib_register_device(&dev->ibdev, name, NULL);
+	}
+	if (err)
+		ib_dealloc_device(&dev->ibdev);
+	return err;
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Memory regions and windows. */
+#include <rdma/ib_umem.h>
+
+#include "compat.h"
+#include "verbs/dmabuf.h"
+#include "verbs/objects.h"
+#include "verbs/ops.h"
+
+#define REMOTE_ACCESS (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+
+static struct zroce_region *create_region(struct ib_pd *pd, enum zroce_object object,
+					  enum zroce_region_kind kind)
+{
+	struct zroce_region *region;
+	int err = zroce_object_get(pd->device, object);
+
+	if (err)
+		return ERR_PTR(err);
+	region = zroce_region_create(&to_zdev(pd->device)->nic.keys, pd, kind);
+	if (IS_ERR(region))
+		zroce_object_put(pd->device, object);
+	return region;
+}
+
+static int destroy_region(struct ib_device *ibdev, enum zroce_object object,
+			  struct zroce_region *region)
+{
+	int err = zroce_region_destroy(&to_zdev(ibdev)->nic.keys, region);
+
+	if (!err)
+		zroce_object_put(ibdev, object);
+	return err;
+}
+
+static void release_backing(struct zroce_backing *backing)
+{
+	ib_umem_release(backing->umem);
+	zroce_dmabuf_unmap(backing->dmabuf);
+	kvfree(backing->extent.pages);
+}
+
+/* The MR takes @backing over, and releases it if it fails. */
+static struct ib_mr *create_mr(struct ib_pd *pd, enum zroce_region_kind kind, u32 access,
+			       struct zroce_backing *backing)
+{
+	struct zroce_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
+	struct zroce_region *region;
+
+	region = mr ? create_region(pd, ZROCE_OBJECT_MR, kind) : ERR_PTR(-ENOMEM);
+	if (IS_ERR(region)) {
+		kfree(mr);
+		release_backing(backing);
+		return ERR_CAST(region);
+	}
+	mr->region = region;
+	mr->backing = *backing;
+	mr->access = access;
+	mr->ibmr.lkey = region->key;
+	mr->ibmr.rkey = region->key;
+	if (kind == ZROCE_REGION_FAST)
+		region->staged = &mr->backing.extent;
+	else
+		zroce_region_set(region, pd, access, &backing->extent);
+	return &mr->ibmr;
+}
+
+static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	struct zroce_mr *mr = to_zmr(ibmr);
+	int err = destroy_region(ibmr->device, ZROCE_OBJECT_MR, mr->region);
+
+	if (err)
+		return err;
+	release_backing(&mr->backing);
+	kfree(mr);
+	return 0;
+}
+
+static int set_range(struct zroce_extent *extent, u64 iova, u64 length, int access)
+{
+	extent->iova = access & IB_ZERO_BASED ? 0 : iova;
+	extent->length = length;
+	return length && extent->iova + (length - 1) < extent->iova ? -EINVAL : 0;
+}
+
+static int pin(struct zroce_backing *backing, struct ib_device *ibdev, u64 start, u64 length,
+	       u64 iova, int access)
+{
+	struct zroce_extent *extent = &backing->extent;
+	struct sg_page_iter iter;
+	struct ib_umem *umem;
+	size_t count = 0;
+	int err;
+
+	err = set_range(extent, iova, length, access);
+	if (err)
+		return err;
+	umem = ib_umem_get_va(ibdev, start, length, access);
+	if (IS_ERR(umem))
+		return PTR_ERR(umem);
+	extent->pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*extent->pages),
+				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!extent->pages) {
+		ib_umem_release(umem);
+		return -ENOMEM;
+	}
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+		extent->pages[count++] = page_address(sg_page_iter_page(&iter));
+	extent->offset = ib_umem_offset(umem);
+	extent->page_shift = PAGE_SHIFT;
+	extent->attachable = true;
+	backing->umem = umem;
+	return 0;
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				 ZROCE_REG_MR_LAST)
+{
+	struct zroce_backing backing = {};
+	int err = pin(&backing, pd->device, start, length, iova, access);
+
+	return err ? ERR_PTR(err) : create_mr(pd, ZROCE_REGION_USER, access, &backing);
+}
+
+static struct ib_mr *reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
+					int access, ZROCE_REG_DMABUF_LAST)
+{
+	struct zroce_backing backing = {};
+
+	/* Any other answer tells NCCL, UCX and libfabric that we reach GPU memory. */
+	if (!zroce_setting(&to_zdev(pd->device)->nic.port, dmabuf))
+		return ERR_PTR(-EOPNOTSUPP);
+	if (set_range(&backing.extent, iova, length, access))
+		return ERR_PTR(-EINVAL);
+	backing.dmabuf = zroce_dmabuf_map(fd, offset, length, ib_access_writable(access),
+					  &backing.extent);
+	if (IS_ERR(backing.dmabuf))
+		return ERR_CAST(backing.dmabuf);
+	return create_mr(pd, ZROCE_REGION_USER, access, &backing);
+}
+
+/* In place, so the key stays. uverbs serialises this with the MR's other commands. */
+static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				   int access, struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct zroce_mr *mr = to_zmr(ibmr);
+	struct zroce_backing backing = {};
+	bool repin = flags & IB_MR_REREG_TRANS;
+	int err = 0;
+
+	if (mr->backing.dmabuf)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = mr->access;
+	if (!repin) {
+		start = mr->backing.umem->address;
+		length = mr->backing.umem->length;
+		iova = ibmr->iova;
+		/* Pages that were pinned for reading may be a file's, or shared with a parent. */
+		repin = (ib_access_writable(access) && !mr->backing.umem->writable) ||
+			(access ^ mr->access) & IB_ZERO_BASED;
+	}
+	if (repin)
+		err = pin(&backing, ibmr->device, start, length, iova, access);
+	if (err)
+		return ERR_PTR(err);
+	err = zroce_region_set(mr->region, pd, access,
+			       repin ? &backing.extent : &mr->backing.extent);
+	if (!err) {
+		mr->access = access;
+		if (repin)
+			swap(mr->backing, backing);
+	}
+	release_backing(&backing);
+	return ERR_PTR(err);
+}
+
+/* With no DMA device, a DMA address is a kernel address. No peer may have those. */
+static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct zroce_backing backing = { .extent.length = U64_MAX };
+
+	if (access & REMOTE_ACCESS)
+		return ERR_PTR(-EOPNOTSUPP);
+	return create_mr(pd, ZROCE_REGION_DMA, access, &backing);
+}
+
+static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pages)
+{
+	struct zroce_backing backing = { .max_pages = max_pages };
+
+	if (type != IB_MR_TYPE_MEM_REG)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!max_pages || max_pages > ZROCE_MAX_FAST_PAGES)
+		return ERR_PTR(-EINVAL);
+	backing.extent.pages = kvcalloc(max_pages, sizeof(*backing.extent.pages), GFP_KERNEL);
+	if (!backing.extent.pages)
+		return ERR_PTR(-ENOMEM);
+	return create_mr(pd, ZROCE_REGION_FAST, 0, &backing);
+}
+
+static int add_page(struct ib_mr *ibmr, u64 addr)
+{
+	struct zroce_backing *backing = &to_zmr(ibmr)->backing;
+
+	if (backing->nr_pages == backing->max_pages)
+		return -ENOMEM;
+	backing->extent.pages[backing->nr_pages++] = (void *)(uintptr_t)addr;
+	return 0;
+}
+
+static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsigned int *offset)
+{
+	struct zroce_backing *backing = &to_zmr(ibmr)->backing;
+	int mapped;
+
+	if (!is_power_of_2(ibmr->page_size) || ibmr->page_size > SZ_1G)
+		return -EINVAL;
+	backing->nr_pages = 0;
+	mapped = ib_sg_to_pages(ibmr, sg, count, offset, add_page);
+	backing->extent.length = mapped < 0 ? 0 : ibmr->length;
+	backing->extent.offset = ibmr->iova & (ibmr->page_size - 1);
+	backing->extent.page_shift = ilog2(ibmr->page_size);
+	return mapped;
+}
+
+static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
+{
+	struct zroce_region *region;
+
+	region = create_region(ibmw->pd, ZROCE_OBJECT_MW,
+			       ibmw->type == IB_MW_TYPE_1 ? ZROCE_WINDOW_TYPE_1 : ZROCE_WINDOW_TYPE_2);
+	if (IS_ERR(region))
+		return PTR_ERR(region);
+	to_zmw(ibmw)->region = region;
+	ibmw->rkey = region->key;
+	return 0;
+}
+
+static int dealloc_mw(struct ib_mw *ibmw)
+{
+	return destroy_region(ibmw->device, ZROCE_OBJECT_MW, to_zmw(ibmw)->region);
+}
+
+const struct ib_device_ops zroce_mr_ops = {
+	.alloc_mr = alloc_mr,
+	.alloc_mw = alloc_mw,
+	.dealloc_mw = dealloc_mw,
+	.dereg_mr = dereg_mr,
+	.get_dma_mr = get_dma_mr,
+	.map_mr_sg = map_mr_sg,
+	.reg_user_mr = reg_user_mr,
+	.reg_user_mr_dmabuf = reg_user_mr_dmabuf,
+	.rereg_user_mr = rereg_user_mr,
+
+	INIT_RDMA_OBJ_SIZE(ib_mw, zroce_mw, ibmw),
+};

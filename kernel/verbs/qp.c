@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The QP verbs: checking what is asked, and keeping it for query_qp. */
+#include <rdma/rdma_netlink.h>
+#include <rdma/restrack.h>
+
+#include "transport/control.h"
+#include "transport/flight.h"
+#include "transport/group.h"
+#include "verbs/context.h"
+#include "verbs/cq.h"
+#include "verbs/gid.h"
+#include "verbs/objects.h"
+#include "verbs/ops.h"
+
+#define MAX_TIMER_CODE	31
+#define MAX_RETRIES	7
+
+static int check_init(const struct ib_qp_init_attr *init, const struct ib_udata *udata)
+{
+	const struct ib_qp_cap *cap = &init->cap;
+
+	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UC &&
+	    init->qp_type != IB_QPT_UD && (init->qp_type != IB_QPT_GSI || udata))
+		return -EOPNOTSUPP;
+	if (init->create_flags || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > ZROCE_MAX_WR ||
+	    cap->max_send_sge > ZROCE_MAX_SGE || cap->max_inline_data > ZROCE_MAX_INLINE)
+		return -EINVAL;
+	if (!init->srq && (cap->max_recv_wr > ZROCE_MAX_WR || cap->max_recv_sge > ZROCE_MAX_SGE))
+		return -EINVAL;
+	return 0;
+}
+
+static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
+{
+	struct zroce_create_qp_cmd command;
+	int err;
+
+	if (!udata) {
+		qp->kernel_qp = (uintptr_t)qp->ibqp;
+		qp->req.sq.limits.kernel = true;
+		return 0;
+	}
+	err = zroce_read_command(&command, sizeof(command), udata);
+	if (err)
+		return err;
+	if (command.flags & ~ZROCE_QP_POLLED || command.reserved)
+		return -EOPNOTSUPP;
+	qp->req.sq.polled = command.flags & ZROCE_QP_POLLED;
+	if (qp->req.sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
+		return -EPERM;
+	qp->counters = &to_zcontext(zroce_ucontext_of(udata))->doorbell->counters;
+	return 0;
+}
+
+/* Both rings share one mapping, so that a small QP takes one page. */
+static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
+{
+	struct zroce_ring *sq = &vqp->qp->req.sq.ring, *rq = &vqp->qp->resp.own_rq.ring;
+	size_t rq_size = rq->slot_count ? zroce_ring_size(rq) : 0;
+	struct zroce_create_qp_resp response = {};
+	struct zroce_mapping *mapping;
+
+	mapping = zroce_mapping_create(zroce_ucontext_of(udata), zroce_ring_size(sq) + rq_size);
+	if (IS_ERR(mapping))
+		return PTR_ERR(mapping);
+	vqp->mapping = mapping;
+	sq->memory = mapping->memory;
+	response.mmap = zroce_mapping_info(mapping);
+	response.sq = zroce_ring_info(mapping, sq);
+	if (rq_size) {
+		rq->memory = mapping->memory + zroce_ring_size(sq);
+		response.rq = zroce_ring_info(mapping, rq);
+	}
+	return udata ? zroce_respond(udata, &response, sizeof(response)) : 0;
+}
+
+static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
+{
+	return (struct ib_qp_cap) {
+		.max_send_wr = qp->req.sq.ring.slot_count,
+		.max_send_sge = qp->req.sq.limits.max_sge,
+		.max_inline_data = qp->req.sq.limits.max_inline,
+		.max_recv_wr = qp->resp.own_rq.ring.slot_count,
+		.max_recv_sge = qp->resp.own_rq.max_sge,
+	};
+}
+
+static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
+		    struct ib_udata *udata)
+{
+	struct ib_qp *ibqp = &vqp->ibqp;
+	u32 max_rdma_ctxs = init->cap.max_rdma_ctxs;
+	struct zroce_qp *qp;
+	int err;
+
+	qp = zroce_qp_alloc(&to_zdev(ibqp->device)->nic, ibqp, init,
+			    init->srq ? &to_zsrq(init->srq)->rq : NULL);
+	if (!qp)
+		return -ENOMEM;
+	vqp->qp = qp;
+	qp->send_cq = &to_zcq(init->send_cq)->cq;
+	qp->recv_cq = &to_zcq(init->recv_cq)->cq;
+	err = set_owner(qp, udata) ?: create_rings(vqp, udata) ?: zroce_qp_publish(qp);
+	if (err) {
+		zroce_mapping_destroy(vqp->mapping);
+		zroce_qp_free(qp);
+		return err;
+	}
+	ibqp->qp_num = qp->qpn;
+	init->cap = caps_of(qp);
+	init->cap.max_rdma_ctxs = max_rdma_ctxs;
+	return 0;
+}
+
+/* QP1 is the port's own, and takes nothing from the limit. */
+static void uncount_qp(struct ib_qp *ibqp)
+{
+	if (ibqp->qp_type != IB_QPT_GSI)
+		zroce_object_put(ibqp->device, ZROCE_OBJECT_QP);
+}
+
+static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
+	int err = check_init(init, udata);
+
+	if (!err && init->qp_type != IB_QPT_GSI)
+		err = zroce_object_get(ibqp->device, ZROCE_OBJECT_QP);
+	if (err)
+		return err;
+	spin_lock_init(&vqp->send_lock);
+	spin_lock_init(&vqp->recv_lock);
+	mutex_init(&vqp->attr_lock);
+	err = build_qp(vqp, init, udata);
+	if (err)
+		uncount_qp(ibqp);
+	return err;
+}
+
+/* The provider does this for its own CQs. */
+static void discard_completions(const struct zroce_qp *qp)
+{
+	if (qp->kernel_qp) {
+		zroce_cq_discard(qp->send_cq->ibcq, qp->ibqp);
+		zroce_cq_discard(qp->recv_cq->ibcq, qp->ibqp);
+	}
+}
+
+static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
+	struct zroce_qp *qp = vqp->qp;
+
+	zroce_qp_withdraw(qp);
+	discard_completions(qp);
+	zroce_ring_mark_dead(&qp->req.sq.ring);
+	if (qp->resp.own_rq.ring.memory)
+		zroce_ring_mark_dead(&qp->resp.own_rq.ring);
+	zroce_mapping_destroy(vqp->mapping);
+	zroce_qp_free(qp);
+	uncount_qp(ibqp);
+	return 0;
+}
+
+static int check_attr(const struct zroce_device *dev, const struct ib_qp_attr *attr, int mask)
+{
+	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) ||
+	    mask & (IB_QP_ALT_PATH | IB_QP_CAP) ||
+	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
+		return -EOPNOTSUPP;
+	if ((mask & IB_QP_STATE && (u32)attr->qp_state > IB_QPS_ERR) ||
+	    (mask & IB_QP_PORT && attr->port_num != ZROCE_PORT) ||
+	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index) ||
+	    (mask & IB_QP_DEST_QPN && attr->dest_qp_num > ZROCE_QPN_MASK) ||
+	    (mask & IB_QP_TIMEOUT && attr->timeout > MAX_TIMER_CODE) ||
+	    (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MAX_TIMER_CODE) ||
+	    (mask & IB_QP_RETRY_CNT && attr->retry_cnt > MAX_RETRIES) ||
+	    (mask & IB_QP_RNR_RETRY && attr->rnr_retry > MAX_RETRIES) ||
+	    (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > ZROCE_MAX_RD_ATOMIC) ||
+	    (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > ZROCE_MAX_RD_ATOMIC))
+		return -EINVAL;
+	if (mask & IB_QP_PATH_MTU && (attr->path_mtu < IB_MTU_256 ||
+				      attr->path_mtu > ib_mtu_int_to_enum(READ_ONCE(dev->nic.mtu))))
+		return -EINVAL;
+	return 0;
+}
+
+static void remember(struct ib_qp_attr *kept, const struct ib_qp_attr *attr, int mask)
+{
+#define KEEP(bit, field) (kept->field = mask & IB_QP_##bit ? attr->field : kept->field)
+	KEEP(ACCESS_FLAGS, qp_access_flags);
+	KEEP(PORT, port_num);
+	KEEP(QKEY, qkey);
+	KEEP(AV, ah_attr);
+	KEEP(PATH_MTU, path_mtu);
+	KEEP(TIMEOUT, timeout);
+	KEEP(RETRY_CNT, retry_cnt);
+	KEEP(RNR_RETRY, rnr_retry);
+	KEEP(MAX_QP_RD_ATOMIC, max_rd_atomic);
+	KEEP(MIN_RNR_TIMER, min_rnr_timer);
+	KEEP(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
+	KEEP(DEST_QPN, dest_qp_num);
+	KEEP(RATE_LIMIT, rate_limit);
+#undef KEEP
+	kept->ah_attr.grh.sgid_attr = NULL;
+}
+
+static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct zroce_qp_change change = { .attr = attr, .mask = mask };
+	struct zroce_device *dev = to_zdev(ibqp->device);
+	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
+	int err = check_attr(dev, attr, mask);
+
+	if (!err && mask & IB_QP_AV)
+		err = zroce_path_resolve(dev, &attr->ah_attr, &change.path, &change.local);
+	if (err)
+		return err;
+
+	mutex_lock(&vqp->attr_lock);
+	err = change.path.multicast ? -EINVAL : zroce_qp_modify(vqp->qp, &change);
+	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET) {
+		memset(&vqp->attr, 0, sizeof(vqp->attr));
+		discard_completions(vqp->qp);
+	} else if (!err) {
+		remember(&vqp->attr, attr, mask);
+	}
+	mutex_unlock(&vqp->attr_lock);
+	if (change.path.netns)
+		zroce_netns_put(change.path.netns);
+	return err;
+}
+
+static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
+
+	mutex_lock(&vqp->attr_lock);
+	*attr = vqp->attr;
+	zroce_qp_query(vqp->qp, attr);
+	mutex_unlock(&vqp->attr_lock);
+	attr->cap = caps_of(vqp->qp);
+	*init = (struct ib_qp_init_attr) {
+		.qp_context = ibqp->qp_context,
+		.send_cq = ibqp->send_cq,
+		.recv_cq = ibqp->recv_cq,
+		.srq = ibqp->srq,
+		.cap = attr->cap,
+		.sq_sig_type = vqp->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ibqp->qp_type,
+		.port_num = ZROCE_PORT,
+	};
+	return 0;
+}
+
+static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	struct zroce_device *dev = to_zdev(ibqp->device);
+
+	return zroce_group_attach(to_zqp(ibqp)->qp, dev->netns->net, dev->ifindex, (void *)gid);
+}
+
+static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	return zroce_group_detach(to_zqp(ibqp)->qp, (void *)gid);
+}
+
+/* For "rdma resource -dd". The values are read unlocked, and need not agree with each other. */
+static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	const struct zroce_qp *qp = to_zqp(ibqp)->qp;
+	const struct zroce_requester *req = &qp->req;
+	const struct {
+		const char *name;
+		u32 value;
+	} values[] = {
+		{ "sq_head", data_race(req->sq.head) },
+		{ "sq_started", data_race(req->started) },
+		{ "unacked_psn", data_race(req->una) & ZROCE_PSN_MASK },
+		{ "next_psn", data_race(req->nxt) & ZROCE_PSN_MASK },
+		{ "expected_psn", data_race(qp->resp.epsn) & ZROCE_PSN_MASK },
+		{ "retries", data_race(req->retries) },
+		{ "rnr_retries", data_race(req->rnr_retries) },
+		{ "window", data_race(req->flight.window) },
+		{ "rtt_us", zroce_stamps_to_ns(data_race(req->flight.srtt)) / NSEC_PER_USEC },
+		{ "rate_kbps", data_race(qp->congestion.rate) },
+		{ "extended", zroce_extended(qp) },
+		{ "local", data_race(qp->local) },
+	};
+	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	int i;
+
+	if (!table)
+		return -EMSGSIZE;
+	for (i = 0; i < ARRAY_SIZE(values); i++) {
+		if (rdma_nl_put_driver_u32(msg, values[i].name, values[i].value)) {
+			nla_nest_cancel(msg, table);
+			return -EMSGSIZE;
+		}
+	}
+	nla_nest_end(msg, table);
+	return 0;
+}
+
+const struct ib_device_ops zroce_qp_ops = {
+	.attach_mcast = attach_mcast,
+	.create_qp = create_qp,
+	.destroy_qp = destroy_qp,
+	.detach_mcast = detach_mcast,
+	.fill_res_qp_entry = fill_res_qp_entry,
+	.modify_qp = modify_qp,
+	.query_qp = query_qp,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, zroce_verbs_qp, ibqp),
+};

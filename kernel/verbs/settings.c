@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Each setting is a file of the device, and a module parameter that gives its default. */
+#include <linux/module.h>
+
+#include "verbs/device.h"
+#include "verbs/ops.h"
+
+#define MAX_MBPS 4000000
+
+#define SETTINGS(setting)									\
+	setting(wire, ZROCE_WIRE_AUTO, 0, ZROCE_WIRE_STRICT,					\
+		"auto, or strict for single plain packets with no UDP checksum")		\
+	setting(local_path, 1, 0, 1, "Copy directly between QPs of one device")			\
+	setting(extension, 1, 0, 1, "Offer selective resending and many paths to the peer")	\
+	setting(paths, ZROCE_MAX_LANES, 1, ZROCE_MAX_LANES, "UDP source ports for each QP")	\
+	setting(hold_limit_kb, SZ_64K, 0, SZ_16M, "Memory for early packets, in KiB")		\
+	setting(congestion_control, 1, 0, 1, "Use ECN and DCQCN, and back off on loss")		\
+	setting(cnp_interval_us, 50, 0, USEC_PER_SEC, "Least time between a QP's CNPs")		\
+	setting(cnp_dscp, 48, 0, 63, "DSCP of CNPs")						\
+	setting(dcqcn_period_us, 55, 1, USEC_PER_SEC, "Least time between changes of rate")	\
+	setting(dcqcn_min_rate_mbps, 1, 1, MAX_MBPS, "Rate below which CNPs do not slow a QP")	\
+	setting(max_rate_mbps, 0, 0, MAX_MBPS, "Cap on what the device sends; 0 for none")	\
+	setting(polled_doorbell, 0, 0, 1, "Allow QPs whose doorbell a kernel thread watches")	\
+	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")
+
+struct setting {
+	struct device_attribute attr;
+	size_t offset;
+	u32 initial;
+	u32 min;
+	u32 max;
+};
+
+static const char *const wire_modes[] = {
+	[ZROCE_WIRE_AUTO] = "auto",
+	[ZROCE_WIRE_STRICT] = "strict",
+};
+
+static bool is_wire(const struct setting *setting)
+{
+	return setting->offset == offsetof(struct zroce_settings, wire);
+}
+
+static int format(const struct setting *setting, u32 value, char *text)
+{
+	if (is_wire(setting))
+		return sysfs_emit(text, "%s\n", wire_modes[value]);
+	return sysfs_emit(text, "%u\n", value);
+}
+
+static int parse(const struct setting *setting, const char *text, u32 *to)
+{
+	u32 value;
+
+	if (is_wire(setting))
+		value = sysfs_match_string(wire_modes, text);
+	else if (kstrtou32(text, 0, &value))
+		return -EINVAL;
+	if (value < setting->min || value > setting->max)
+		return -EINVAL;
+	WRITE_ONCE(*to, value);
+	return 0;
+}
+
+static u32 *value_in(struct zroce_settings *settings, const struct setting *setting)
+{
+	return (void *)settings + setting->offset;
+}
+
+static struct zroce_settings *settings_of(struct device *device)
+{
+	return &to_zdev(rdma_device_to_ibdev(device))->nic.port.settings;
+}
+
+static ssize_t setting_show(struct device *device, struct device_attribute *attr, char *text)
+{
+	const struct setting *setting = container_of(attr, struct setting, attr);
+
+	return format(setting, READ_ONCE(*value_in(settings_of(device), setting)), text);
+}
+
+static ssize_t setting_store(struct device *device, struct device_attribute *attr, const char *text,
+			     size_t length)
+{
+	const struct setting *setting = container_of(attr, struct setting, attr);
+
+	return parse(setting, text, value_in(settings_of(device), setting)) ?: length;
+}
+
+static int parameter_get(char *text, const struct kernel_param *param)
+{
+	const struct setting *setting = param->arg;
+
+	return format(setting, setting->initial, text);
+}
+
+static int parameter_set(const char *text, const struct kernel_param *param)
+{
+	struct setting *setting = param->arg;
+
+	return parse(setting, text, &setting->initial);
+}
+
+static const struct kernel_param_ops parameter_ops = {
+	.get = parameter_get,
+	.set = parameter_set,
+};
+
+#define DEFINE_SETTING(name, value, low, high, help)				\
+	static struct setting name##_setting = {				\
+		.attr = __ATTR(name, 0644, setting_show, setting_store),	\
+		.offset = offsetof(struct zroce_settings, name),		\
+		.initial = (value),						\
+		.min = (low),							\
+		.max = (high),							\
+	};									\
+	module_param_cb(name, &parameter_ops, &name##_setting, 0644);		\
+	MODULE_PARM_DESC(name, help);
+#define LIST_SETTING(name, ...) &name##_setting.attr.attr,
+
+SETTINGS(DEFINE_SETTING)
+
+static struct attribute *attributes[] = { SETTINGS(LIST_SETTING) NULL };
+
+static const struct attribute_group group = {
+	.name = "zroce",
+	.attrs = attributes,
+};
+
+void zroce_settings_init(struct zroce_settings *settings)
+{
+	struct attribute **attr;
+
+	for (attr = attributes; *attr; attr++) {
+		const struct setting *setting = container_of(*attr, struct setting, attr.attr);
+
+		*value_in(settings, setting) = READ_ONCE(setting->initial);
+	}
+}
+
+const struct ib_device_ops zroce_settings_ops = {
+	.device_group = &group,
+};

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Shared receive queues. */
+#include "verbs/objects.h"
+#include "verbs/ops.h"
+
+static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
+{
+	struct ib_srq_attr *attr = &init->attr;
+	struct zroce_srq *srq = to_zsrq(ibsrq);
+	int err;
+
+	if (init->srq_type != IB_SRQT_BASIC)
+		return -EOPNOTSUPP;
+	if (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR || attr->max_sge > ZROCE_MAX_SGE)
+		return -EINVAL;
+	err = zroce_object_get(ibsrq->device, ZROCE_OBJECT_SRQ);
+	if (err)
+		return err;
+	spin_lock_init(&srq->post_lock);
+	zroce_rq_init(&srq->rq, ibsrq->pd, attr->max_wr, attr->max_sge ?: 1);
+	srq->rq.srq = ibsrq;
+	attr->max_wr = srq->rq.ring.slot_count;
+	attr->max_sge = srq->rq.max_sge;
+	err = zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
+	if (err)
+		zroce_object_put(ibsrq->device, ZROCE_OBJECT_SRQ);
+	return err;
+}
+
+static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
+{
+	struct zroce_srq *srq = to_zsrq(ibsrq);
+
+	zroce_resizable_destroy(&srq->memory, &srq->rq.ring);
+	zroce_object_put(ibsrq->device, ZROCE_OBJECT_SRQ);
+	return 0;
+}
+
+static int move_srq(struct zroce_resizable *memory, const struct zroce_ring *to)
+{
+	struct zroce_rq *rq = &container_of(memory, struct zroce_srq, memory)->rq;
+	int err;
+
+	spin_lock_bh(&rq->lock);
+	err = zroce_rq_move(rq, to);
+	spin_unlock_bh(&rq->lock);
+	return err;
+}
+
+static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
+{
+	struct zroce_rq *rq = &to_zsrq(ibsrq)->rq;
+
+	spin_lock_bh(&rq->lock);
+	attr->max_wr = rq->ring.slot_count;
+	attr->max_sge = rq->max_sge;
+	attr->srq_limit = rq->limit;
+	spin_unlock_bh(&rq->lock);
+	return 0;
+}
+
+static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
+		      struct ib_udata *udata)
+{
+	struct zroce_srq *srq = to_zsrq(ibsrq);
+	struct zroce_rq *rq = &srq->rq;
+	struct zroce_ring shape;
+	int moved;
+
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT) ||
+	    (mask & IB_SRQ_MAX_WR && (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR)))
+		return -EINVAL;
+	spin_lock_bh(&rq->lock);
+	shape = zroce_ring_shape(mask & IB_SRQ_MAX_WR ? attr->max_wr : rq->ring.slot_count,
+				 rq->ring.slot_size);
+	spin_unlock_bh(&rq->lock);
+	if (mask & IB_SRQ_LIMIT && attr->srq_limit > shape.slot_count)
+		return -EINVAL;
+	if (mask & IB_SRQ_MAX_WR) {
+		moved = zroce_resizable_step(&srq->memory, shape, udata, move_srq);
+		if (moved <= 0)
+			return moved;
+	}
+	if (mask & IB_SRQ_LIMIT) {
+		spin_lock_bh(&rq->lock);
+		rq->limit = attr->srq_limit;
+		spin_unlock_bh(&rq->lock);
+	}
+	return 0;
+}
+
+const struct ib_device_ops zroce_srq_ops = {
+	.create_srq = create_srq,
+	.destroy_srq = destroy_srq,
+	.modify_srq = modify_srq,
+	.query_srq = query_srq,
+
+	INIT_RDMA_OBJ_SIZE(ib_srq, zroce_srq, ibsrq),
+};
