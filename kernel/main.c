@@ -11,6 +11,7 @@
 #include "wire/rx.h"
 #include "wire/scratch.h"
 #include "wire/socket.h"
+#include "zroce-abi.h"
 
 static struct workqueue_struct *workqueue;
 

@@ -77,7 +77,7 @@ struct zroce_stats {
 };
 
 /* @owner is anything with a per-CPU "stats". */
-#define zroce_stat_add(owner, name, n) this_cpu_add((owner)->stats->value[ZROCE_STAT_##name], n)
+#define zroce_stat_add(owner, name, n) this_cpu_add((owner)->stats->value[ZROCE_STAT_##name], (n))
 #define zroce_stat_inc(owner, name) zroce_stat_add(owner, name, 1)
 
 #endif
