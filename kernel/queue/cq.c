@@ -139,33 +139,43 @@ bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solici
 	return true;
 }
 
-static void set_phase(const struct zroce_ring *ring, u32 index, u32 phase)
+static void move_entry(const struct zroce_ring *from, const struct zroce_ring *to, u32 index)
 {
-	((struct zroce_cqe *)zroce_ring_slot(ring, index))->phase = phase;
+	struct zroce_cqe *slot = zroce_ring_slot(to, index);
+
+	*slot = *(struct zroce_cqe *)zroce_ring_slot(from, index);
+	slot->phase = zroce_cq_phase(to, index);
 }
 
-/* Carry on in another ring. Nobody may poll or arm meanwhile. */
+/* Carry on in another ring. Nobody may poll, arm or resize meanwhile. */
 int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
 {
-	u32 i, head = READ_ONCE(cq->ring.cq->head);
+	u32 room = min(cq->ring.slot_count, to->slot_count), head = READ_ONCE(cq->ring.cq->head);
+	u32 i, tail;
 
-	/* Make a lap of slots look unwritten. The old ring is still in use. */
+	/* Make a lap of slots look unwritten. */
 	for (i = head; i != head + to->slot_count; i++) {
-		set_phase(to, i, !zroce_cq_phase(to, i));
-		if (!(i % SZ_64K))
+		((struct zroce_cqe *)zroce_ring_slot(to, i))->phase = !zroce_cq_phase(to, i);
+		if (!(i % SZ_4K))
 			cond_resched();
 	}
-
-	guard(spinlock_bh)(&cq->lock);
-	if (cq->overflowed || cq->tail - head > min(cq->ring.slot_count, to->slot_count))
-		return -EINVAL;
-	for (i = head; i != cq->tail; i++) {
-		memcpy(zroce_ring_slot(to, i), zroce_ring_slot(&cq->ring, i), to->slot_size);
-		set_phase(to, i, zroce_cq_phase(to, i));
+	/* There may be millions, so let go of the lock after each stretch. */
+	for (i = head;; cond_resched()) {
+		spin_lock_bh(&cq->lock);
+		if (cq->overflowed || cq->tail - head > room) {
+			spin_unlock_bh(&cq->lock);
+			return -EINVAL;
+		}
+		for (tail = i + min_t(u32, cq->tail - i, SZ_4K); i != tail; i++)
+			move_entry(&cq->ring, to, i);
+		if (i == cq->tail)
+			break;
+		spin_unlock_bh(&cq->lock);
 	}
 	WRITE_ONCE(to->cq->head, head);
 	WRITE_ONCE(to->cq->arm, READ_ONCE(cq->ring.cq->arm));
 	cq->seen_head = head;
 	cq->ring = *to;
+	spin_unlock_bh(&cq->lock);
 	return 0;
 }

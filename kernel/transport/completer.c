@@ -55,11 +55,14 @@ static void note_progress(struct zroce_qp *qp, u64 now)
 	if (unlikely(req->flight.window != ZROCE_WINDOW))
 		zroce_flight_grow(qp, req->una - req->progress_psn);
 	req->progress_psn = req->una;
-	req->progress_at = now;
 	req->active_at = now;
-	req->resume_at = 0;
+	/* A late response to an earlier request does not end an RNR wait. */
+	if (likely(!req->rnr_retries) || psn_before(req->acked_at_rnr, req->acked)) {
+		req->resume_at = 0;
+		req->rnr_retries = 0;
+	}
+	req->progress_at = max(now, req->resume_at);
 	req->retries = 0;
-	req->rnr_retries = 0;
 	req->stalls = 0;
 	req->probes = 0;
 	req->rewound = false;
@@ -172,7 +175,7 @@ static void not_ready(struct zroce_qp *qp, u32 psn, u8 timer, u64 now)
 	struct zroce_requester *req = &qp->req;
 
 	/* A copy of the NAK that we are waiting out. */
-	if (req->rewound && req->nxt == req->una && req->resume_at)
+	if (req->rnr_retries && req->resume_at && psn == req->acked_at_rnr)
 		return;
 	zroce_qp_count(qp, rnr_nak_retry_err);
 	if (qp->rnr_retry != ZROCE_INFINITE_RNR && req->rnr_retries >= qp->rnr_retry) {
@@ -180,6 +183,7 @@ static void not_ready(struct zroce_qp *qp, u32 psn, u8 timer, u64 now)
 		return;
 	}
 	req->rnr_retries += req->rnr_retries < U8_MAX;
+	req->acked_at_rnr = psn;
 	req->retries = 0;
 	go_back(qp);
 	req->resume_at = now + rnr_delay(timer);

@@ -109,6 +109,7 @@ struct zroce_requester {
 		u32 progress_psn;
 		u8 retries;
 		u8 rnr_retries;			/* saturates */
+		u32 acked_at_rnr;
 		u8 stalls;			/* sends that the stack refused */
 		u8 probes;
 		bool rewound;
