@@ -78,7 +78,7 @@ include $(wildcard tools/*/build.mk)
 programs: provider build/zroce-probe $(PROGRAMS) $(BENCH_PROGRAMS)
 
 guest: programs
-	@[ ! -e Kbuild ] || { kernel=$$(tools/guest/kernel.sh $(KERNEL)) && tools/guest/module.sh $$kernel . >/dev/null; } # EARLY
+	@kernel=$$(tools/guest/kernel.sh $(KERNEL)) && tools/guest/module.sh $$kernel . >/dev/null
 
 demo:
 	@$(NEED)

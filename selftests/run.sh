@@ -60,7 +60,6 @@ prepare() {
 		shift
 	done
 	[[ $kernel == */* ]] || kernel=$(tools/guest/kernel.sh "$kernel") || return
-	[ -e Kbuild ] || return 0 # EARLY
 	tools/guest/module.sh "$kernel" . >/dev/null
 }
 

@@ -26,8 +26,6 @@ def say(text: str) -> None:
 
 
 def version() -> str:
-    if not (TOP / "kernel/main.c").exists():  # EARLY
-        return "0"  # EARLY
     return (TOP / "kernel/main.c").read_text().partition('MODULE_VERSION("')[2].partition('"')[0]
 
 

@@ -85,8 +85,6 @@ def cached_sources() -> Path:
 
 
 def build_module(kernel: Kernel) -> str:
-    if not (TOP / "Kbuild").exists():
-        return ""  # EARLY
     sources = TOP if IN_CHECKOUT else cached_sources()
     return output_of("build the module", GUEST / "module.sh", kernel.directory, sources)
 

@@ -20,11 +20,9 @@ load() {
 	# There is no udev to do these.
 	modprobe -q crc32_pclmul || true
 	busybox chmod 666 /dev/infiniband/rdma_cm
-	if [ -n "$module" ]; then # EARLY
 	# shellcheck disable=SC2046
 	modprobe -a ib_core $(modinfo -F depends "$module" | busybox tr , ' ')
 	insmod "$module"
-	fi # EARLY
 
 	# Every verbs program would load each provider, and there is no hardware.
 	for file in /etc/libibverbs.d/*; do
