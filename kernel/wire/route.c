@@ -144,7 +144,7 @@ void zroce_path_headers(const struct zroce_path *path, u16 source_port, bool ecn
 		outer->v4.udp = udp;
 	} else {
 		/* Switches may hash the label instead of the port, so each lane has its own. */
-		u32 label = path->flow_label ^ source_port ^ path->source_port;
+		u32 label = path->flow_label ^ source_port ^ (path->source_port ?: source_port);
 
 		ip6_flow_hdr(&outer->v6.ip, traffic_class, htonl(label));
 		outer->v6.ip.payload_len = 0;

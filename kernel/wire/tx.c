@@ -273,7 +273,7 @@ bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
 }
 
 /* GSO needs a real UDP checksum. A packet on its own has none, as from hardware. */
-static void mark_for_segmentation(const struct zroce_batch *batch, struct sk_buff *skb)
+static void ask_for_checksum(const struct zroce_batch *batch, struct sk_buff *skb)
 {
 	struct udphdr *udp = udp_hdr(skb);
 	u32 length = ntohs(udp->len);
@@ -285,6 +285,10 @@ static void mark_for_segmentation(const struct zroce_batch *batch, struct sk_buf
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
+}
+
+static void mark_for_segmentation(const struct zroce_batch *batch, struct sk_buff *skb)
+{
 	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
 	skb_shinfo(skb)->gso_size = batch->segment;
 	skb_shinfo(skb)->gso_segs = batch->count;
@@ -297,6 +301,10 @@ static void finish_headers(const struct zroce_batch *batch, struct sk_buff *skb)
 	udp_hdr(skb)->len = htons(sizeof(struct udphdr) + batch->length);
 	if (batch->path->ipv4)
 		ip_hdr(skb)->id = htons(batch->ip_id);
+	/* GRO lets a packet with no checksum overtake the batch that it is still merging. */
+	if (batch->count > 1 ||
+	    (!batch->single && zroce_setting(batch->port, wire) != ZROCE_WIRE_STRICT))
+		ask_for_checksum(batch, skb);
 	if (batch->count > 1)
 		mark_for_segmentation(batch, skb);
 	if (batch->attached)

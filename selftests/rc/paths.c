@@ -98,13 +98,13 @@ TEST_EACH(strict, reliable)
 	expect_eq(usage.batches + usage.rx_batches + usage.agreed, 0);
 }
 
-/* The sender's netdev segments, and the receiver's merges again. */
+/* The sender's netdev segments and the receiver's merges again, which must not look like loss. */
 TEST_EACH(merged, reliable)
 {
-	uint64_t bad = counter(a, "rx_drop_bad_icrc") + counter(b, "rx_drop_bad_icrc");
+	struct usage usage = stream(a, b, row->opcode);
 
-	expect_that(stream(a, b, row->opcode).rx_batches, >, 0);
-	expect_eq(counter(a, "rx_drop_bad_icrc") + counter(b, "rx_drop_bad_icrc"), bad);
+	expect_that(usage.rx_batches, >=, MESSAGES);
+	expect_eq(usage.zerocopy + usage.copied, TOTAL);
 }
 
 int main(int argc, char **argv)

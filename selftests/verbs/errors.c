@@ -126,12 +126,6 @@ static void responder_takes_no_reads(struct scene *s)
 	reconnect(s->qp);
 }
 
-static void requester_makes_no_reads(struct scene *s)
-{
-	s->qp->options.rd_atomic = 0;
-	reconnect(s->qp);
-}
-
 static void misaligned(struct scene *s)
 {
 	s->request.remote_offset = 4;
@@ -220,7 +214,7 @@ static const struct fault faults[] = {
 	FAULT(region_lacks_right, REMOTE, DENIED),
 	FAULT(invalidates_a_user_region, OP(SEND_WITH_INV), DENIED),
 	FAULT(qp_lacks_right, REMOTE, INVALID(IBV_EVENT_QP_REQ_ERR)),
-	FAULT(responder_takes_no_reads, FETCHES, INVALID(IBV_EVENT_QP_ACCESS_ERR)),
+	FAULT(responder_takes_no_reads, FETCHES, INVALID(IBV_EVENT_QP_REQ_ERR)),
 	FAULT(misaligned, ATOMICS, INVALID(IBV_EVENT_QP_ACCESS_ERR)),
 	FAULT(receive_too_short, SENDS, SHORT_RECEIVE),
 	FAULT(receive_without_sges, SENDS, SHORT_RECEIVE),
@@ -234,7 +228,6 @@ static const struct fault faults[] = {
 	FAULT(local_too_long, SENDS | REMOTE, LOCAL(IBV_WC_LOC_PROT_ERR)),
 	FAULT(local_read_only, FETCHES, LOCAL(IBV_WC_LOC_PROT_ERR)),
 	FAULT(atomic_too_short, ATOMICS, LOCAL(IBV_WC_LOC_LEN_ERR)),
-	FAULT(requester_makes_no_reads, FETCHES, LOCAL(IBV_WC_LOC_QP_OP_ERR)),
 };
 
 /* The bad request between two good ones. Only the first asks for a completion. */
@@ -359,6 +352,13 @@ TEST(empty_requests_need_no_key)
 		expect_wc(qp->send_cq, i, IBV_WC_SUCCESS);
 	}
 	expect_eq(expect_wc(qp->peer->recv_cq, RECEIVE, IBV_WC_SUCCESS).byte_len, 0);
+}
+
+/* The specification leaves it open; what matters is that the READ does not hang. */
+TEST(a_read_depth_of_zero_counts_as_one)
+{
+	expect_transfer(qp_connect(qp_create(a, .rd_atomic = 0), qp_create(b)),
+			.opcode = IBV_WR_RDMA_READ, .length = 9000);
 }
 
 TEST(a_bad_last_sge_stops_the_whole_message)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* UD multicast, to a group of the endpoints' address family. */
 #include <arpa/inet.h>
+#include <sys/wait.h>
 
 #include "../lib/test.h"
 
@@ -116,13 +117,16 @@ TEST(the_netdev_is_in_the_group_while_any_qp_is)
 	expect(!netdev_has_joined(b, &group));
 }
 
-TEST(closing_the_device_leaves_the_group)
+TEST(a_process_that_exits_leaves_the_group)
 {
 	struct group group = group_number(a, 4);
+	int status;
 
-	member(b, &group);
-	expect(netdev_has_joined(b, &group));
-	ok(ibv_close_device(b->context));
+	if (!fork()) {
+		member(endpoint_open(b->device), &group);
+		exit(!netdev_has_joined(b, &group));
+	}
+	expect(wait(&status) > 0 && !status);
 	wait_until(!netdev_has_joined(b, &group));
 }
 

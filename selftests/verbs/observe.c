@@ -123,8 +123,8 @@ TEST(rdma_resource_shows_a_qp)
 	text = describe(qp);
 	expect_text(text, "rqpn %lu type RC state RTS", qp->peer->qp->qp_num);
 	expect_text(text, "pid %lu ", getpid());
-	expect_text(text, "drv_", 0);
-	note("%s", text);
+	expect_text(text, "drv_unacked_psn %lu ", 1001);
+	expect_text(text, "drv_expected_psn %lu ", 1000);
 
 	qp_move(qp, IBV_QPS_ERR);
 	expect_text(describe(qp), "state ERR", 0);
