@@ -1,0 +1,23 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The kernel's socket families on RDMA: RDS and SMC-R.
+. selftests/apps/lib.sh
+
+rds() { build/selftests/apps/rds -t "$1" zr0 zr1; }
+
+check "two devices" initial_pair 1500 || finish
+check "RDS loads" modprobe rds_rdma
+check "RDS datagrams" carries $((512 * KIB)) rds 'datagrams'
+check "RDS RDMA READ and WRITE" carries "$MIB" rds 'rdma*'
+check "the devices go while RDS is connected" unpair
+
+if ! modinfo smc >/dev/null 2>&1; then
+	skip "SMC-R" "this kernel is built without it"
+	finish
+fi
+check "two devices in namespaces" pair || finish
+check "SMC loads" modprobe smc
+check "SMC-R streams" carries $((8 * MIB)) build/selftests/apps/smc zr0@a zr1@b
+check "the devices go while SMC-R has a link" unpair
+finish

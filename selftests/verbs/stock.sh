@@ -1,0 +1,62 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Unmodified tools beyond plain RC: UC, UD, SRQs, lists, timestamps, rdma_cm,
+# multicast and rsockets, between two namespaces.
+. selftests/apps/lib.sh
+
+COUNT=16 SIZE=$((16 * KIB)) GROUP=239.1.2.3
+
+# benchmark "PROGRAM ARGUMENT..." SIZE VARIANT...
+benchmark() {
+	check "$1${3:+, also with ${*:3}}" carries $((($# - 1) * COUNT * $2)) \
+		perftest "$1 -n $COUNT -s $2" '' "${@:3}"
+}
+
+# cm_example PORT PROGRAM ARGUMENT...
+cm_example() { converse "$1" "${@:2}" -b "$server" -- "${@:2}" -s "$server"; }
+
+joined() { [[ $(ip -n b maddress show eth0) == *"$GROUP"* ]]; }
+
+multicast() {
+	local mckey=(timeout 60 mckey -m "$GROUP" -C "$COUNT" -S "$KIB") receiver
+
+	in_ns b "${mckey[@]}" -b 10.0.0.2 &
+	receiver=$!
+	wait_until joined && in_ns a "${mckey[@]}" -b 10.0.0.1 -s && wait "$receiver" && ! joined
+}
+
+# qperf_run TEST SIZE ARGUMENT...
+qperf_run() {
+	converse 19765 qperf -- qperf "$server" -cm1 -n "$COUNT" -m "$2" "${@:3}" "$1" quit
+}
+
+check "two devices" pair || finish
+
+benchmark "ib_write_bw -c UC" "$SIZE" -b --post_list=8
+benchmark "ib_send_bw -c UC" "$SIZE" -b --post_list=8
+benchmark "ib_send_bw -c UD" "$KIB" -b --post_list=8 --use-srq
+benchmark "ib_write_lat -c UC" "$SIZE"
+benchmark "ib_send_lat -c UC" "$SIZE"
+benchmark "ib_send_lat -c UD" "$KIB" -R
+benchmark "ib_send_bw --use-srq" "$SIZE" '-q 4' -R
+benchmark "ib_send_lat --use-srq" "$SIZE"
+for program in ib_write_bw ib_read_bw ib_send_bw; do
+	benchmark "$program --post_list=8" "$SIZE"
+done
+
+for program in ibv_uc_pingpong ibv_srq_pingpong "ibv_rc_pingpong -t" "ibv_rc_pingpong -N"; do
+	# shellcheck disable=SC2086
+	check "$program" carries $((2 * COUNT * SIZE)) pingpong $program -c -n "$COUNT" -s "$SIZE"
+done
+
+check ucmatose carries $((8 * COUNT * SIZE)) cm_example 7471 ucmatose -c 4 -C "$COUNT" -S "$SIZE"
+check udaddy carries $((2 * COUNT * KIB)) cm_example 7174 udaddy -C "$COUNT" -S "$KIB"
+check mckey carries $((COUNT * KIB)) multicast
+check rstream carries $((2 * COUNT * SIZE)) \
+	cm_example 7471 rstream -T verify -T blocking -I 1 -C "$COUNT" -S "$SIZE"
+
+for test in rc_bw rc_lat rc_rdma_read_bw rc_rdma_write_bw; do
+	check "qperf $test" carries $((COUNT * SIZE)) qperf_run "$test" "$SIZE"
+done
+finish
