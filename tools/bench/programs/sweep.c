@@ -19,7 +19,7 @@
 #define LARGEST		(8 * MIB)
 #define DEPTH		64
 #define GROUP		16
-#define TARGET_NS	250000000
+#define TARGET_NS	400000000
 #define CONNECT_TRIES	1200
 
 enum operation { WRITE, READ, SEND, LATENCY, OPERATIONS };

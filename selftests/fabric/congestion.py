@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""ECN, CNPs and DCQCN."""
+import socket
+import struct
+import time
+
+from bench import traffic
+from bench.fabric import BULK, goodput, measure_incast
+from bench.network import Network
+from bench.topologies import MARKING, shape, star
+from harness import ACK, CNP, ROCE_PORT, capture, expect, icrc, main, packet_socket
+
+NOT_ECT, ECT_0 = 0, 2
+SMALL = {**BULK, "size": 4096}
+
+
+def test_data_is_ect_only_with_congestion_control():
+    for enabled, ecn in (1, ECT_0), (0, NOT_ECT):
+        with Network("zroce", congestion_control=enabled) as net:
+            near, far = star(net, [None, None])
+            with capture(near.downlink) as writes:
+                goodput("write", near.host, far.host, 2)
+            with capture(far.downlink) as responses:
+                goodput("read", near.host, far.host, 2)
+            assert {packet.ecn for packet in writes + responses if packet.opcode < ACK} == {ecn}
+
+
+def test_marks_are_answered_with_standard_cnps():
+    with Network("zroce", wire="strict") as net:
+        near, far = star(net, [None, None])
+        shape(far.downlink, MARKING, mbps=20)
+        for dscp in 48, 26:
+            with capture(far.downlink) as packets:
+                goodput("write", near.host, far.host, 16)
+            [qpn] = {packet.qpn for packet in packets if packet.opcode == ACK}
+            cnps = [packet for packet in packets if packet.opcode == CNP]
+            expect("CNPs", len(cnps), least=1)
+            for cnp in cnps:
+                assert (cnp.bth[4], cnp.qpn, cnp.bth[9:], cnp.rest) == (0x40, qpn, bytes(3),
+                                                                        bytes(16))
+                assert cnp.dscp == dscp and cnp.ip[-4:] == icrc(cnp.ip[:-4])
+            far.host.set(cnp_dscp=26)
+        sent = far.host.counter("np_cnp_sent")
+        expect("marked packets", far.host.counter("np_ecn_marked_roce_packets"), least=sent)
+        expect("CNPs handled", near.host.counter("rp_cnp_handled"), 0.9 * sent, sent)
+
+
+def test_cnps_keep_their_interval():
+    with Network("zroce", wire="strict", cnp_interval_us=20000) as net:
+        near, far = star(net, [None, None])
+        shape(far.downlink, MARKING, mbps=20)
+        ns = traffic.transfer("write", near.host, far.host, count=16, **BULK)["ns"]
+        sent = far.host.counter("np_cnp_sent")
+        expect("CNPs", sent, 1, 1 + ns / 20e6)
+        expect("marked packets", far.host.counter("np_ecn_marked_roce_packets"), least=2 * sent)
+
+
+def hardware_cnp(source, target, qpn):
+    """A frame for the target host, with source port 0 and no UDP checksum."""
+    ip = bytearray(struct.pack("!BBHHHBBH", 0x45, 48 << 2 | ECT_0, 60, 1, 0x4000, 64, 17, 0))
+    ip += socket.inet_aton(source.port.address) + socket.inet_aton(target.port.address)
+    ip[10:12] = (-int.from_bytes(ip) % 0xffff).to_bytes(2)
+    datagram = ip + struct.pack("!4HBBHII16x", 0, ROCE_PORT, 40, 0, CNP, 0, 0xffff,
+                                0x40 << 24 | qpn, 0)
+    return bytes.fromhex(target.port.mac.replace(":", "") + "02ffffffffff0800") + datagram + \
+        icrc(datagram)
+
+
+def rates_around_cnps(**settings):
+    """As fractions of the rate before: while CNPs come, and soon after. Then the counters."""
+    with Network("zroce", extension=0, **settings) as net:
+        near, far = star(net, [None, None])
+        with traffic.flowing("write", near.host, far.host, warm_up=16, **SMALL) as flow:
+            with capture(far.downlink) as acks:
+                [before] = traffic.message_rates([flow], 0.1)
+            frame = hardware_cnp(far.host, near.host, acks[0].qpn)
+            with packet_socket(near.downlink) as sock:
+                start = flow.position()
+                for _ in range(500):
+                    sock.send(frame)
+                    time.sleep(0.0002)
+                end = flow.position()
+            during = (end["messages"] - start["messages"]) * 1e9 / (end["ns"] - start["ns"])
+            time.sleep(0.5)
+            [after] = traffic.message_rates([flow], 0.1)
+        return (during / before, after / before,
+                [near.host.counter(f"rp_cnp_{what}") for what in ("handled", "ignored")])
+
+
+def test_a_foreign_cnp_slows_the_sender_for_a_while():
+    during, after, counters = rates_around_cnps()
+    expect("rate under CNPs", during, most=0.5)
+    expect("rate afterwards", after, least=0.9)
+    assert counters == [500, 0], counters
+
+
+def test_cnps_are_ignored_without_congestion_control():
+    during, _, counters = rates_around_cnps(congestion_control=0)
+    expect("rate under CNPs", during, least=0.9)
+    assert counters == [0, 500], counters
+
+
+def test_the_sender_backs_off_on_loss():
+    drops = {}
+    for enabled in 1, 0:
+        with Network("zroce", congestion_control=enabled) as net:
+            near, far = star(net, [None, None])
+            shape(far.downlink, "parent 1:1 handle 2: pfifo limit 50", mbps=40)
+            expect("Mbit/s", goodput("write", near.host, far.host, 64), least=28 * enabled)
+            assert bool(near.host.counter("loss_backoffs")) == enabled
+            drops[enabled] = far.downlink.sent()["drops"]
+    expect("drops, against none of it", drops[1] / drops[0], most=0.5)
+
+
+def test_four_senders_share_a_bottleneck():
+    without = measure_incast("zroce", 1, congestion_control=0)
+    for extension in 1, 0:
+        share, fairness, drops = measure_incast("zroce", 1, extension=extension)
+        expect(f"extension={extension}: share of the line", share, least=0.85)
+        expect("Jain's index", fairness, least=0.9)
+        expect("drops", drops, most=without.drops / 10)
+    expect("drops without congestion control", without.drops, least=100)
+
+
+main(globals())
