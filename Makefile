@@ -41,7 +41,7 @@ module:
 	@ko=$$(tools/guest/module.sh $(KDIR) .) && cp -p $$ko zroce.ko
 
 provider:
-	@$(PROVIDER) $(if $(PREFIX),install)
+	+@$(PROVIDER) $(if $(PREFIX),install)
 
 build/zroce-probe: tools/probe/probe.c
 	@mkdir -p build
@@ -53,7 +53,7 @@ install: module install-user
 	$(LDCONFIG)
 
 install-user: build/zroce-probe
-	@$(PROVIDER) install
+	+@$(PROVIDER) install
 	rm -rf $(TOOL_DIR)
 	install -D -t $(TOOL_DIR) build/zroce-probe
 	cp -r --parents $(TOOL_FILES) $(TOOL_DIR)
@@ -63,7 +63,7 @@ install-user: build/zroce-probe
 	ln -sf ../lib/zroce/tools/zroce $(DESTDIR)/usr/bin/zroce
 
 uninstall:
-	@$(PROVIDER) uninstall
+	+@$(PROVIDER) uninstall
 	rm -rf $(TOOL_DIR)
 	rm -f $(DESTDIR)/usr/bin/zroce $(DESTDIR)/usr/share/man/man1/zroce.1 $(MODULE_DIR)/zroce.ko
 	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }

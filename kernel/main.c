@@ -151,10 +151,14 @@ static int __init zroce_init(void)
 	err = register_netdevice_notifier(&netdev_notifier);
 	if (err)
 		goto exit_netns;
-	zroce_debugfs_init();
+	err = zroce_debugfs_init();
+	if (err)
+		goto unregister_notifier;
 	rdma_link_register(&link_ops);
 	return 0;
 
+unregister_notifier:
+	unregister_netdevice_notifier(&netdev_notifier);
 exit_netns:
 	zroce_netns_exit();
 exit_rx:

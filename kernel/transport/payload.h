@@ -114,6 +114,16 @@ static inline bool zroce_trial_failed(const struct zroce_batch_trial *trial)
 	return trial->failures >= ZROCE_TRIAL_FAILURES;
 }
 
+/* What is added from now on goes to the QP's peer, by @lane. */
+static __always_inline void zroce_steer(struct zroce_batch *batch, const struct zroce_qp *qp,
+					const struct zroce_batch_trial *trial, u8 lane, bool single)
+{
+	zroce_batch_steer(batch, &qp->path, zroce_source_port(qp, lane),
+			  single || zroce_trial_failed(trial));
+	batch->among_batches = zroce_extended(qp) || trial->passed || trial->running ||
+			       qp->service != ZROCE_OP_RC;
+}
+
 static inline void zroce_trial_sent(struct zroce_batch_trial *trial,
 				    const struct zroce_batch *batch)
 {

@@ -43,8 +43,7 @@ void zroce_reply_cancel_from(struct zroce_qp *qp, u32 psn)
 
 static void steer(struct run *run, u8 lane, bool single)
 {
-	zroce_batch_steer(run->batch, &run->qp->path, zroce_source_port(run->qp, lane),
-			  single || zroce_trial_failed(&run->qp->resp.trial));
+	zroce_steer(run->batch, run->qp, &run->qp->resp.trial, lane, single);
 }
 
 static void send_aeth(struct run *run, u8 opcode, u8 syndrome, u32 psn, u32 msn, u64 original)

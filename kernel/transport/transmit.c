@@ -21,8 +21,7 @@ static void steer(struct zroce_run *run, bool single)
 {
 	struct zroce_qp *qp = run->qp;
 
-	zroce_batch_steer(run->batch, &qp->path, zroce_source_port(qp, qp->req.flight.lane),
-			  single || zroce_trial_failed(&qp->req.trial));
+	zroce_steer(run->batch, qp, &qp->req.trial, qp->req.flight.lane, single);
 }
 
 /* Return: how many packets the pacer allows, of @count. */

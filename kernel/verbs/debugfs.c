@@ -4,6 +4,7 @@
 
 #include "transport/control.h"
 #include "verbs/debugfs.h"
+#include "verbs/device.h"
 
 static struct dentry *root;
 
@@ -52,36 +53,59 @@ static int set_countdown(void *countdown, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(countdown_fops, get_countdown, set_countdown, "%llu\n");
 
-/* ib_core enables a device again when it changes namespace, perhaps under a new name. */
-void zroce_debugfs_add(struct zroce_device *dev)
+static int add_device(struct ib_device *ibdev)
 {
 	static const char *const names[ZROCE_NR_INJECTIONS] = {
 		[ZROCE_INJECT_DROP] = "drop_packet",
 		[ZROCE_INJECT_DUPLICATE] = "duplicate_packet",
 		[ZROCE_INJECT_CORRUPT] = "corrupt_packet",
 	};
+	struct zroce_device *dev = to_zdev(ibdev);
 	int i;
 
-	zroce_debugfs_remove(dev);
-	dev->debugfs = debugfs_create_dir(dev_name(&dev->ibdev.dev), root);
+	if (ibdev->ops.driver_id != (enum rdma_driver_id)ZROCE_DRIVER_ID)
+		return -EOPNOTSUPP;
+	dev->debugfs = debugfs_create_dir(dev_name(&ibdev->dev), root);
 	for (i = 0; i < ZROCE_NR_INJECTIONS; i++)
 		debugfs_create_file_unsafe(names[i], 0600, dev->debugfs, &dev->nic.port.inject[i],
 					   &countdown_fops);
 	debugfs_create_file_unsafe("fail_qp", 0200, dev->debugfs, dev, &fail_qp_fops);
 	debugfs_create_file_unsafe("fatal", 0200, dev->debugfs, dev, &fatal_fops);
+	return 0;
 }
 
-void zroce_debugfs_remove(struct zroce_device *dev)
+static void remove_device(struct ib_device *ibdev, void *data)
 {
-	debugfs_remove_recursive(dev->debugfs);
+	debugfs_remove_recursive(to_zdev(ibdev)->debugfs);
 }
 
-void zroce_debugfs_init(void)
+static void rename_device(struct ib_device *ibdev, void *data)
 {
+	remove_device(ibdev, data);
+	add_device(ibdev);
+}
+
+/* Only a client hears that a device has a new name. */
+static struct ib_client client = {
+	.name = "zroce_debugfs",
+	.add = add_device,
+	.remove = remove_device,
+	.rename = rename_device,
+};
+
+int zroce_debugfs_init(void)
+{
+	int err;
+
 	root = debugfs_create_dir("zroce", NULL);
+	err = ib_register_client(&client);
+	if (err)
+		debugfs_remove_recursive(root);
+	return err;
 }
 
 void zroce_debugfs_exit(void)
 {
+	ib_unregister_client(&client);
 	debugfs_remove_recursive(root);
 }

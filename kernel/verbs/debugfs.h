@@ -3,11 +3,7 @@
 #ifndef ZROCE_VERBS_DEBUGFS_H
 #define ZROCE_VERBS_DEBUGFS_H
 
-#include "verbs/device.h"
-
-void zroce_debugfs_init(void);
+int zroce_debugfs_init(void);
 void zroce_debugfs_exit(void);
-void zroce_debugfs_add(struct zroce_device *dev);
-void zroce_debugfs_remove(struct zroce_device *dev);
 
 #endif

@@ -6,7 +6,6 @@
 #include "compat.h"
 #include "transport/control.h"
 #include "transport/group.h"
-#include "verbs/debugfs.h"
 #include "verbs/device.h"
 #include "verbs/ops.h"
 #include "verbs/port.h"
@@ -97,7 +96,6 @@ void zroce_device_link_netdev(struct zroce_device *dev)
 static int enable_driver(struct ib_device *ibdev)
 {
 	zroce_device_link_netdev(to_zdev(ibdev));
-	zroce_debugfs_add(to_zdev(ibdev));
 	return 0;
 }
 
@@ -106,7 +104,6 @@ static void dealloc_driver(struct ib_device *ibdev)
 {
 	struct zroce_device *dev = to_zdev(ibdev);
 
-	zroce_debugfs_remove(dev);
 	kobject_put(dev->net_dir);
 	kobject_put(dev->device_dir);
 	synchronize_rcu_expedited();

@@ -42,6 +42,7 @@ struct zroce_batch *zroce_batch_start(struct zroce_port *port, const struct zroc
 	batch->path = path;
 	batch->source_port = source_port;
 	batch->single = single;
+	batch->among_batches = true;
 	batch->status = ZROCE_TX_OK;
 	batch->batched = false;
 	return batch;
@@ -272,7 +273,16 @@ bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
 	return true;
 }
 
-/* GSO needs a real UDP checksum. A packet on its own has none, as from hardware. */
+/*
+ * Hardware sends no UDP checksum, but GSO needs one. So does a single packet
+ * among batches: without, GRO lets it overtake the batch that it is still merging.
+ */
+static bool needs_checksum(const struct zroce_batch *batch)
+{
+	return batch->count > 1 ||
+	       ((batch->among_batches || batch->batched) && !must_go_singly(batch));
+}
+
 static void ask_for_checksum(const struct zroce_batch *batch, struct sk_buff *skb)
 {
 	struct udphdr *udp = udp_hdr(skb);
@@ -301,9 +311,7 @@ static void finish_headers(const struct zroce_batch *batch, struct sk_buff *skb)
 	udp_hdr(skb)->len = htons(sizeof(struct udphdr) + batch->length);
 	if (batch->path->ipv4)
 		ip_hdr(skb)->id = htons(batch->ip_id);
-	/* GRO lets a packet with no checksum overtake the batch that it is still merging. */
-	if (batch->count > 1 ||
-	    (!batch->single && zroce_setting(batch->port, wire) != ZROCE_WIRE_STRICT))
+	if (needs_checksum(batch))
 		ask_for_checksum(batch, skb);
 	if (batch->count > 1)
 		mark_for_segmentation(batch, skb);

@@ -25,6 +25,7 @@ struct zroce_batch {
 	const struct zroce_path *path;
 	u16 source_port;
 	bool single;			/* one packet to an skb, with no UDP checksum */
+	bool among_batches;		/* clear it if the peer has been sent none */
 
 	/* A failure sticks. Nothing from first_psn on has been sent. */
 	enum zroce_tx_status status;

@@ -15,10 +15,11 @@ no_leaks() {
 		! grep . "$kmemleak"
 }
 
-finish_without_leaks() {
+# Lockdep turns itself off when its tables fill, and would then pass anything.
+lockdep_is_on() { grep -q 'debug_locks: *1' /proc/lockdep_stats; }
+
+finish_cleanly() {
+	check "lockdep watched to the end" lockdep_is_on
 	check "kmemleak finds nothing once the module is gone" no_leaks
 	finish
 }
-
-# Lockdep turns itself off when its tables fill, and would then pass anything.
-lockdep_is_on() { grep -q 'debug_locks: *1' /proc/lockdep_stats; }

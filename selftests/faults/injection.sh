@@ -10,4 +10,8 @@ for extension in 0 1; do
 	program "extension=$extension" fairness zr0 zr1
 done
 program "one device" fairness zr0 zr0
+
+rdma dev set zr0 name renamed
+check "the files follow a device's name" test "$(echo /sys/kernel/debug/zroce/*/fatal)" = \
+	"$(echo /sys/kernel/debug/zroce/{renamed,zr1}/fatal)"
 finish

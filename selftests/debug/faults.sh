@@ -1,0 +1,17 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# A bad network, bad packets and bad rings.
+. selftests/debug/lib.sh
+
+check "set up" switched_pair || finish
+batches off
+program extension network -t 'mix.*' zr0 zr1
+program wire rings zr0 zr1
+set_both extension 0
+program "plain RC" network -t 'mix.*' zr0/6 zr1/6
+unpair
+
+check "set up" lone_device || finish
+program peer packets zr0
+program peer protocol -x one_request_for_2_gib zr0
+finish_cleanly
