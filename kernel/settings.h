@@ -14,6 +14,8 @@ enum zroce_wire_mode {
 struct zroce_settings {
 	u32 wire;
 	u32 local_path;
+	u32 doorbell_delay_us;
+	u32 ack_delay_us;
 	u32 extension;
 	u32 paths;
 	u32 hold_limit_kb;

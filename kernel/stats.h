@@ -6,6 +6,7 @@
 #include <linux/percpu.h>
 
 #define ZROCE_STATS(stat)						\
+	stat(batching_abandoned)					\
 	stat(tx_packets)						\
 	stat(tx_bytes)							\
 	stat(tx_batches)						\
@@ -21,7 +22,8 @@
 	stat(rx_multicast_packets)					\
 	stat(local_bytes)						\
 	stat(doorbells)							\
-	stat(batching_abandoned)					\
+	stat(gather_periods)						\
+	stat(acks_with_data)						\
 	stat(rx_write_requests)						\
 	stat(rx_read_requests)						\
 	stat(rx_atomic_requests)					\

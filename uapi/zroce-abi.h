@@ -11,7 +11,9 @@
  * kernel stores head with release order when slots may be reused. After storing
  * tail, user space issues a full barrier and rings ZROCE_IOCTL_DOORBELL if flags
  * has ZROCE_RING_NEED_DOORBELL. The kernel sets that flag, issues a full barrier
- * and reads tail again, so one of the two sees the other.
+ * and reads tail again, so one of the two sees the other. With
+ * ZROCE_RING_GATHERING instead, the kernel will look within microseconds; ringing
+ * is optional, and worth it for a request that someone is waiting for.
  *
  * Completion queues. The kernel fills a slot and stores its phase last, with
  * release order. User space stores head with release order when it has read a
@@ -37,6 +39,7 @@
 enum zroce_ring_flags {
 	ZROCE_RING_NEED_DOORBELL	= 1 << 0,
 	ZROCE_RING_DEAD			= 1 << 1,	/* nothing more will happen */
+	ZROCE_RING_GATHERING		= 1 << 2,
 };
 
 struct zroce_wq_control {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The copy into registered memory. This also builds in user space. */
+/* The copy into registered memory. */
 #ifndef ZROCE_MEMORY_COPY_H
 #define ZROCE_MEMORY_COPY_H
 
@@ -8,7 +8,7 @@
 
 #include "unaligned.h"
 
-/* Up to here, and for this much of the end, words are stored in ascending order. */
+/* For this much of the end, words are stored in ascending order. */
 #define ZROCE_ORDERED_BYTES 64
 
 static __always_inline void zroce_copy_words(void *dst, const void *src, size_t words)
@@ -23,35 +23,51 @@ static __always_inline void zroce_copy_words(void *dst, const void *src, size_t 
 	memcpy(dst, src, words * sizeof(u64));
 }
 
+static __always_inline void zroce_copy_word_next(void *dst, const void *src)
+{
+	/* Pairs with the application's barrier after its poll. */
+	smp_wmb();
+	put_unaligned(get_unaligned((const u64 *)src), (u64 *)dst);
+}
+
+static __always_inline void zroce_copy_short(void *dst, const void *src, size_t length)
+{
+	size_t done;
+
+	if (length < sizeof(u64)) {
+		for (done = 0; done < length; done++) {
+			/* As for a word. */
+			smp_wmb();
+			WRITE_ONCE(((u8 *)dst)[done], ((const u8 *)src)[done]);
+		}
+		return;
+	}
+	length -= sizeof(u64);
+	for (done = 0; done < length; done += sizeof(u64))
+		zroce_copy_word_next(dst + done, src + done);
+	zroce_copy_word_next(dst + length, src + length);
+}
+
 /*
  * Applications poll on the last byte or field of what a peer writes, and
  * memcpy() does not promise to store that last.
  */
 static __always_inline void zroce_copy(void *dst, const void *src, size_t length)
 {
-	size_t done = 0;
+	size_t bulk = length - ZROCE_ORDERED_BYTES, i;
 
-	if (length < sizeof(u64)) {
-		for (; done < length; done++) {
-			/* Pairs with the application's barrier after its poll. */
-			smp_wmb();
-			WRITE_ONCE(((u8 *)dst)[done], ((const u8 *)src)[done]);
-		}
+	if (length < ZROCE_ORDERED_BYTES) {
+		zroce_copy_short(dst, src, length);
 		return;
 	}
-	if (length > 2 * ZROCE_ORDERED_BYTES) {
-		done = round_down(length - ZROCE_ORDERED_BYTES, sizeof(u64));
-		zroce_copy_words(dst, src, done / sizeof(u64));
-	}
-	length -= sizeof(u64);
-	for (; done < length; done += sizeof(u64)) {
-		/* As above. */
-		smp_wmb();
-		put_unaligned(get_unaligned((const u64 *)(src + done)), (u64 *)(dst + done));
-	}
-	/* As above. */
-	smp_wmb();
-	put_unaligned(get_unaligned((const u64 *)(src + length)), (u64 *)(dst + length));
+	if (bulk > ZROCE_ORDERED_BYTES)
+		zroce_copy_words(dst, src, (bulk + sizeof(u64) - 1) / sizeof(u64));
+	else
+		for (i = 0; i < bulk; i += sizeof(u64))
+			zroce_copy_word_next(dst + i, src + i);
+#pragma GCC unroll 8
+	for (i = 0; i < ZROCE_ORDERED_BYTES; i += sizeof(u64))
+		zroce_copy_word_next(dst + bulk + i, src + bulk + i);
 }
 
 #endif

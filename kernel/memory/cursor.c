@@ -2,7 +2,6 @@
 /* The one check of a key, a range and a right. */
 #include <rdma/ib_verbs.h>
 
-#include "memory/copy.h"
 #include "memory/cursor.h"
 
 static __always_inline bool permits(const struct zroce_region *region,
@@ -27,7 +26,7 @@ static noinline void give_way(const struct zroce_region *region)
 		cpu_relax();
 }
 
-static bool enter(struct zroce_cursor *cursor, u32 key, u64 addr, u32 length)
+static __always_inline bool enter(struct zroce_cursor *cursor, u32 key, u64 addr, u32 length)
 {
 	struct zroce_region *region = zroce_region_find(cursor->domain, key);
 
@@ -47,12 +46,32 @@ static bool enter(struct zroce_cursor *cursor, u32 key, u64 addr, u32 length)
 	return true;
 }
 
+static __always_inline u32 next_page(struct zroce_cursor *cursor)
+{
+	const struct zroce_extent *extent = &cursor->region->extent;
+	u64 position = cursor->position;
+	u32 length = cursor->beyond;
+
+	if (extent->pages) {
+		u32 page_size = 1U << extent->page_shift, offset = position & (page_size - 1);
+
+		length = min(length, page_size - offset);
+		cursor->addr = extent->pages[position >> extent->page_shift] + offset;
+	} else {
+		cursor->addr = (void *)(uintptr_t)position;
+	}
+	cursor->position = position + length;
+	cursor->beyond -= length;
+	cursor->contiguous = length;
+	return length;
+}
+
 /* No bytes need no key. */
 bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domain *domain,
 			   u32 rkey, u64 addr, u32 length, u32 access)
 {
 	zroce_cursor_open_sges(cursor, domain, NULL, 0, 0, access);
-	return !length || enter(cursor, rkey, addr, length);
+	return !length || (enter(cursor, rkey, addr, length) && next_page(cursor));
 }
 
 bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access)
@@ -68,7 +87,7 @@ bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access)
 	return allowed;
 }
 
-static bool next_sge(struct zroce_cursor *cursor)
+static __always_inline bool next_sge(struct zroce_cursor *cursor)
 {
 	const struct zroce_sge *sge;
 
@@ -85,31 +104,17 @@ static bool next_sge(struct zroce_cursor *cursor)
 	return true;
 }
 
-u32 zroce_cursor_refill(struct zroce_cursor *cursor)
+static noinline u32 first_page_of_next_sge(struct zroce_cursor *cursor)
 {
-	const struct zroce_extent *extent;
-	u32 length;
-
-	if (!cursor->beyond && !next_sge(cursor))
-		return 0;
-	extent = &cursor->region->extent;
-	length = cursor->beyond;
-	if (extent->pages) {
-		u32 page_size = 1U << extent->page_shift;
-		u32 offset = cursor->position & (page_size - 1);
-
-		cursor->addr = extent->pages[cursor->position >> extent->page_shift] + offset;
-		length = min(length, page_size - offset);
-	} else {
-		cursor->addr = (void *)(uintptr_t)cursor->position;
-	}
-	cursor->position += length;
-	cursor->beyond -= length;
-	cursor->contiguous = length;
-	return length;
+	return next_sge(cursor) ? next_page(cursor) : 0;
 }
 
-bool zroce_cursor_write(struct zroce_cursor *cursor, const void *data, u32 length)
+u32 zroce_cursor_refill(struct zroce_cursor *cursor)
+{
+	return cursor->beyond ? next_page(cursor) : first_page_of_next_sge(cursor);
+}
+
+bool zroce_cursor_write_across(struct zroce_cursor *cursor, const void *data, u32 length)
 {
 	while (length) {
 		u32 n = min(length, zroce_cursor_peek(cursor));

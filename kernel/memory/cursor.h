@@ -6,6 +6,7 @@
 #ifndef ZROCE_MEMORY_CURSOR_H
 #define ZROCE_MEMORY_CURSOR_H
 
+#include "memory/copy.h"
 #include "memory/region.h"
 #include "zroce-abi.h"
 
@@ -27,9 +28,15 @@ bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domai
 			   u32 rkey, u64 addr, u32 length, u32 access);
 bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access);
 u32 zroce_cursor_refill(struct zroce_cursor *cursor);
-bool zroce_cursor_write(struct zroce_cursor *cursor, const void *data, u32 length);
+bool zroce_cursor_write_across(struct zroce_cursor *cursor, const void *data, u32 length);
 bool zroce_sges_allow(const struct zroce_domain *domain, const struct zroce_sge *sge, u32 count,
 		      u32 length, u32 access);
+
+/* Any cursor is closed after this, whatever its memory held. */
+static inline void zroce_cursor_init(struct zroce_cursor *cursor)
+{
+	cursor->region = NULL;
+}
 
 static inline void zroce_cursor_open_sges(struct zroce_cursor *cursor,
 					  const struct zroce_domain *domain,
@@ -67,6 +74,25 @@ static inline void zroce_cursor_advance(struct zroce_cursor *cursor, u32 length)
 {
 	cursor->addr += length;
 	cursor->contiguous -= length;
+}
+
+static __always_inline bool zroce_cursor_write(struct zroce_cursor *cursor, const void *data,
+					       u32 length)
+{
+	void *to;
+
+	if (unlikely(length > zroce_cursor_peek(cursor)))
+		return zroce_cursor_write_across(cursor, data, length);
+	to = cursor->addr;
+	zroce_cursor_advance(cursor, length);
+	zroce_copy(to, data, length);
+	return true;
+}
+
+/* How many bytes follow before another key has to be checked. */
+static inline u32 zroce_cursor_checked(const struct zroce_cursor *cursor)
+{
+	return cursor->region ? cursor->contiguous + cursor->beyond : 0;
 }
 
 static inline bool zroce_cursor_attachable(const struct zroce_cursor *cursor)

@@ -8,12 +8,11 @@
 
 #define MAX_INDEX (U32_MAX >> ZROCE_KEY_SHIFT)
 
-/* It starts out invalid. Indices go round, so that a stale key stays harmless for long. */
-struct zroce_region *zroce_region_create(struct zroce_keys *keys, const struct ib_pd *pd,
+/* It starts out invalid. */
+struct zroce_region *zroce_region_create(struct zroce_table *keys, const struct ib_pd *pd,
 					 enum zroce_region_kind kind)
 {
 	struct zroce_region *region = kzalloc(sizeof(*region), GFP_KERNEL_ACCOUNT);
-	u32 index;
 	int err;
 
 	if (!region)
@@ -21,15 +20,13 @@ struct zroce_region *zroce_region_create(struct zroce_keys *keys, const struct i
 	rwlock_init(&region->lock);
 	region->kind = kind;
 	region->pd = pd;
-	err = xa_alloc_cyclic(&keys->regions, &index, NULL, XA_LIMIT(1, MAX_INDEX - 1),
-			      &keys->next_index, GFP_KERNEL);
-	if (err < 0) {
+	err = zroce_table_reserve(keys, &region->index, 1, MAX_INDEX - 1);
+	if (err) {
 		kfree(region);
 		return ERR_PTR(err);
 	}
-	region->key = index << ZROCE_KEY_SHIFT | get_random_u32() % (1 << ZROCE_KEY_SHIFT);
-	/* The slot is reserved, so this cannot fail. */
-	xa_store(&keys->regions, index, region, GFP_KERNEL);
+	region->key = region->index << ZROCE_KEY_SHIFT | get_random_u32() % (1 << ZROCE_KEY_SHIFT);
+	zroce_table_publish(keys, &region->index);
 	return region;
 }
 
@@ -55,7 +52,7 @@ static void revoke(struct zroce_region *region)
 }
 
 /* On success, the region's memory is no longer in use. */
-int zroce_region_destroy(struct zroce_keys *keys, struct zroce_region *region)
+int zroce_region_destroy(struct zroce_table *keys, struct zroce_region *region)
 {
 	local_bh_disable();
 	lock_out_readers(region);
@@ -67,7 +64,7 @@ int zroce_region_destroy(struct zroce_keys *keys, struct zroce_region *region)
 	/* A work request that found it a moment ago must not bring it back. */
 	region->pd = NULL;
 	write_unlock_bh(&region->lock);
-	xa_erase(&keys->regions, region->key >> ZROCE_KEY_SHIFT);
+	zroce_table_remove(keys, &region->index);
 	kfree_rcu(region, rcu);
 	return 0;
 }

@@ -10,7 +10,8 @@
 #define ZROCE_MEMORY_REGION_H
 
 #include <linux/spinlock.h>
-#include <linux/xarray.h>
+
+#include "table.h"
 
 struct ib_pd;
 
@@ -36,6 +37,7 @@ struct zroce_extent {
 };
 
 struct zroce_region {
+	u32 index;			/* what its keys share */
 	atomic_t writers;		/* waiting for the lock */
 	rwlock_t lock;			/* guards all that follows */
 	bool valid;
@@ -52,14 +54,9 @@ struct zroce_region {
 	struct rcu_head rcu;
 };
 
-struct zroce_keys {
-	struct xarray regions;
-	u32 next_index;
-};
-
 /* On whose behalf a key is used. */
 struct zroce_domain {
-	struct zroce_keys *keys;
+	struct zroce_table *keys;
 	const struct ib_pd *pd;
 	u64 qp_id;
 };
@@ -85,14 +82,15 @@ static inline bool zroce_extent_covers(const struct zroce_extent *extent, u64 ad
 }
 
 /* Under RCU. The result has yet to be locked and checked. */
-static inline struct zroce_region *zroce_region_find(const struct zroce_domain *domain, u32 key)
+static __always_inline struct zroce_region *zroce_region_find(const struct zroce_domain *domain,
+							      u32 key)
 {
-	return xa_load(&domain->keys->regions, key >> ZROCE_KEY_SHIFT);
+	return zroce_table_object(domain->keys, key >> ZROCE_KEY_SHIFT, struct zroce_region, index);
 }
 
-struct zroce_region *zroce_region_create(struct zroce_keys *keys, const struct ib_pd *pd,
+struct zroce_region *zroce_region_create(struct zroce_table *keys, const struct ib_pd *pd,
 					 enum zroce_region_kind kind);
-int zroce_region_destroy(struct zroce_keys *keys, struct zroce_region *region);
+int zroce_region_destroy(struct zroce_table *keys, struct zroce_region *region);
 int zroce_region_set(struct zroce_region *region, const struct ib_pd *pd, u32 access,
 		     const struct zroce_extent *extent);
 

@@ -52,6 +52,13 @@ static inline enum zroce_fetch_result zroce_sq_fetch(struct zroce_sq *sq)
 	return ZROCE_FETCHED;
 }
 
+/* The engine will look at the ring again soon, which is enough unless someone is waiting. */
+static inline void zroce_sq_gather(struct zroce_sq *sq)
+{
+	sq->wants_doorbell = false;
+	WRITE_ONCE(sq->ring.wq->flags, ZROCE_RING_GATHERING);
+}
+
 /* The engine is sure to look at the ring again. */
 static inline void zroce_sq_stay_busy(struct zroce_sq *sq)
 {

@@ -252,6 +252,21 @@ static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
 	return placed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
 }
 
+/* Full responses that follow need no check that the one before has not had. */
+static const struct zroce_packet *continue_read(struct zroce_qp *qp, const struct zroce_packet *pkt,
+						const struct zroce_packet *end,
+						struct zroce_cursor *to, u32 chunk_end)
+{
+	u32 room = zroce_cursor_checked(to), mtu = zroce_mtu(qp), una = qp->req.una;
+
+	for (; pkt != end && room >= mtu && una + 1 != chunk_end && pkt->length == mtu &&
+	       pkt->opcode == ZROCE_OP_READ_MIDDLE && pkt->psn == (una & ZROCE_PSN_MASK);
+	     pkt++, una++, room -= mtu)
+		zroce_place_packet(to, pkt);
+	qp->req.una = una;
+	return pkt;
+}
+
 /* Place the response for una, and those that follow it in one request. Return: the next. */
 static const struct zroce_packet *place_responses(struct zroce_qp *qp,
 						  const struct zroce_packet *pkt,
@@ -270,6 +285,7 @@ static const struct zroce_packet *place_responses(struct zroce_qp *qp,
 			req->reads--;
 			break;
 		}
+		pkt = continue_read(qp, pkt, end, &to, chunk_end);
 	} while (pkt != end && pkt->opcode >= ZROCE_OP_READ_FIRST &&
 		 pkt->opcode <= ZROCE_OP_READ_ONLY && pkt->psn == (req->una & ZROCE_PSN_MASK));
 	zroce_cursor_close(&to);

@@ -23,8 +23,8 @@ void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue)
 {
 	nic->port.receive = zroce_engine_receive;
 	nic->workqueue = workqueue;
-	xa_init_flags(&nic->keys.regions, XA_FLAGS_ALLOC);
-	xa_init_flags(&nic->qps, XA_FLAGS_ALLOC);
+	zroce_table_init(&nic->keys);
+	zroce_table_init(&nic->qps);
 	xa_init_flags(&nic->destinations, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
 	mutex_init(&nic->groups_lock);
 	INIT_LIST_HEAD(&nic->groups);
@@ -33,8 +33,8 @@ void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue)
 
 void zroce_nic_cleanup(struct zroce_nic *nic)
 {
-	xa_destroy(&nic->keys.regions);
-	xa_destroy(&nic->qps);
+	xa_destroy(&nic->keys.all);
+	xa_destroy(&nic->qps.all);
 	xa_destroy(&nic->destinations);
 }
 
@@ -88,7 +88,7 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 	qp->domain = (struct zroce_domain) {
 		.keys = &nic->keys,
 		.pd = ibqp->pd,
-		.qp_id = atomic64_inc_return(&nic->last_qp_id),
+		.qp_id = atomic64_inc_return(&nic->last_id),
 	};
 	set_service(qp, init->qp_type);
 	zroce_engine_init(qp);
@@ -156,19 +156,17 @@ int zroce_qp_publish(struct zroce_qp *qp)
 	int err;
 
 	reset(qp);
-	if (qp->ibqp->qp_type == IB_QPT_GSI) {
-		qp->qpn = 1;
-		err = xa_insert(&nic->qps, qp->qpn, qp, GFP_KERNEL);
-	} else {
-		err = xa_alloc_cyclic(&nic->qps, &qp->qpn, qp,
-				      XA_LIMIT(FIRST_QPN, ZROCE_MULTICAST_QPN - 1), &nic->next_qpn,
-				      GFP_KERNEL);
-	}
-	if (err < 0)
+	if (qp->ibqp->qp_type == IB_QPT_GSI)
+		err = zroce_table_reserve(&nic->qps, &qp->qpn, 1, 1);
+	else
+		err = zroce_table_reserve(&nic->qps, &qp->qpn, FIRST_QPN, ZROCE_MULTICAST_QPN - 1);
+	if (err)
 		return err;
 	err = qp->req.sq.polled ? zroce_poller_add(qp) : 0;
 	if (err)
-		xa_erase(&nic->qps, qp->qpn);
+		zroce_table_remove(&nic->qps, &qp->qpn);
+	else
+		zroce_table_publish(&nic->qps, &qp->qpn);
 	return err;
 }
 
@@ -180,7 +178,7 @@ void zroce_qp_withdraw(struct zroce_qp *qp)
 {
 	if (qp->req.sq.polled)
 		zroce_poller_remove(qp);
-	xa_erase(&qp->nic->qps, qp->qpn);
+	zroce_table_remove(&qp->nic->qps, &qp->qpn);
 	lock_qp(qp);
 	/* The peer is not to time out over something that was delivered. */
 	if (zroce_qp_receives(qp))
@@ -195,6 +193,8 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 	const struct ib_qp_attr *attr = change->attr;
 	int mask = change->mask;
 
+	qp->revision = atomic64_inc_return(&qp->nic->last_id);
+	qp->req.peer_revision = 0;
 	if (mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
 	if (mask & IB_QP_QKEY)

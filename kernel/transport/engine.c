@@ -77,11 +77,13 @@ static void requester_alarm(struct zroce_alarm *alarm)
 static void responder_alarm(struct zroce_alarm *alarm)
 {
 	struct zroce_qp *qp = container_of(alarm, struct zroce_qp, resp.alarm);
+	u64 now;
 
 	guard(rcu)();
 	guard(spinlock)(&qp->resp.lock);
-	zroce_alarm_rang(alarm, ktime_get_ns());
-	zroce_responder_run(qp, true);
+	now = ktime_get_ns();
+	zroce_alarm_rang(alarm, now);
+	zroce_responder_expire(qp, now);
 }
 
 void zroce_engine_init(struct zroce_qp *qp)

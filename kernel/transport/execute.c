@@ -139,7 +139,7 @@ static enum zroce_verdict accept_write(struct zroce_qp *qp, const struct zroce_p
 	       ZROCE_BAD_RKEY_WITH_RECV : ZROCE_BAD_RKEY;
 }
 
-static enum zroce_verdict end_message(struct zroce_qp *qp, const struct zroce_packet *pkt)
+static noinline enum zroce_verdict end_message(struct zroce_qp *qp, const struct zroce_packet *pkt)
 {
 	struct zroce_cqe cqe = { .opcode = IB_WC_RECV, .byte_len = qp->resp.offset };
 

@@ -16,26 +16,37 @@
 #include "transport/reply.h"
 #include "wire/address.h"
 
-static bool in_step(const struct zroce_qp *qp, const struct zroce_qp *peer)
+static noinline bool connected(struct zroce_qp *qp, const struct zroce_qp *peer)
+{
+	if (peer->service != qp->service || peer->dest_qpn != qp->qpn ||
+	    peer->mtu_shift != qp->mtu_shift || peer->congestion.limit ||
+	    peer->path.netns != qp->path.netns ||
+	    !ipv6_addr_equal(&peer->path.daddr, &qp->path.saddr) ||
+	    !ipv6_addr_equal(&peer->path.saddr, &qp->path.daddr))
+		return false;
+	qp->req.peer_revision = peer->revision;
+	return true;
+}
+
+static bool in_step(struct zroce_qp *qp, const struct zroce_qp *peer)
 {
 	const struct zroce_responder *resp = &peer->resp;
 
-	return zroce_qp_receives(peer) && peer->service == qp->service &&
-	       peer->dest_qpn == qp->qpn && peer->mtu_shift == qp->mtu_shift &&
-	       peer->path.netns == qp->path.netns &&
-	       ipv6_addr_equal(&peer->path.daddr, &qp->path.saddr) &&
-	       ipv6_addr_equal(&peer->path.saddr, &qp->path.daddr) &&
+	return zroce_qp_receives(peer) &&
+	       (likely(peer->revision == qp->req.peer_revision) || connected(qp, peer)) &&
 	       !((resp->epsn ^ qp->req.nxt) & ZROCE_PSN_MASK) && !resp->fault &&
-	       !zroce_reply_owed(resp) && zroce_hold_empty(&resp->hold) && !peer->congestion.limit;
+	       !zroce_reply_owed(resp) && zroce_hold_empty(&resp->hold);
 }
 
-static enum zroce_verdict push(struct zroce_qp *qp, struct zroce_qp *peer,
-			       struct zroce_request *request, struct zroce_packet *pkt, u32 count)
+static __always_inline enum zroce_verdict push(struct zroce_qp *qp, struct zroce_qp *peer,
+					       struct zroce_request *request,
+					       struct zroce_packet *pkt, u32 count)
 {
 	u32 psn = qp->req.nxt, offset = (psn - request->first_psn) << qp->mtu_shift;
-	struct zroce_cursor from, to = {};
+	struct zroce_cursor from __uninitialized, to __uninitialized;
 	enum zroce_verdict verdict;
 
+	zroce_cursor_init(&to);
 	zroce_describe_message(pkt, qp, request);
 	zroce_describe_position(pkt, qp, &request->wqe, !offset, psn + count == request->end_psn);
 	pkt->length = min(request->length - offset, count << qp->mtu_shift);
@@ -49,8 +60,9 @@ static enum zroce_verdict push(struct zroce_qp *qp, struct zroce_qp *peer,
 	return verdict;
 }
 
-static enum zroce_verdict pull(struct zroce_qp *qp, struct zroce_qp *peer,
-			       struct zroce_request *request, struct zroce_packet *pkt, u32 count)
+static noinline enum zroce_verdict pull(struct zroce_qp *qp, struct zroce_qp *peer,
+					struct zroce_request *request, struct zroce_packet *pkt,
+					u32 count)
 {
 	struct kvec word = { &request->wqe.atomic.compare_add, sizeof(u64) };
 	u32 psn = qp->req.nxt;
@@ -58,6 +70,7 @@ static enum zroce_verdict pull(struct zroce_qp *qp, struct zroce_qp *peer,
 	enum zroce_verdict verdict;
 	u64 original;
 
+	*pkt = (struct zroce_packet) {};
 	zroce_describe_ask(pkt, qp, request, psn, count);
 	if (pkt->opcode == ZROCE_OP_READ_REQUEST) {
 		verdict = zroce_execute_read(peer, pkt, &from);
@@ -95,7 +108,7 @@ int zroce_local_connected(struct zroce_qp *qp, struct zroce_request *request, u6
 {
 	struct zroce_qp *peer = zroce_qp_find(qp->nic, qp->dest_qpn);
 	struct zroce_requester *req = &qp->req;
-	struct zroce_packet pkt = {};
+	struct zroce_packet pkt __uninitialized;
 	enum zroce_verdict verdict;
 	u8 syndrome = 0;
 	u32 count;
@@ -152,6 +165,12 @@ void zroce_local_datagram(struct zroce_qp *qp, struct zroce_request *request,
 	zroce_describe_message(&pkt, qp, request);
 	zroce_describe_position(&pkt, qp, &request->wqe, true, true);
 	zroce_path_headers(path, path->source_port, false, &origin.outer);
+	/* A bad lkey fails the request whatever the peer would have done. */
+	if (request->wqe.num_sge &&
+	    !zroce_sges_allow(&qp->domain, request->sge, request->wqe.num_sge, pkt.length, 0)) {
+		request->status = IB_WC_LOC_PROT_ERR;
+		return;
+	}
 	peer = zroce_qp_find(qp->nic, pkt.qpn);
 	if (!peer || peer->service != ZROCE_OP_UD) {
 		zroce_qp_count(qp, rx_drop_no_qp);

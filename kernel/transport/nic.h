@@ -27,12 +27,9 @@ struct zroce_destination {
 
 struct zroce_nic {
 	struct zroce_port port;
-	struct zroce_keys keys;
 	u32 mtu;			/* the port's, in bytes */
 	struct workqueue_struct *workqueue;
-	struct xarray qps;
-	u32 next_qpn;
-	atomic64_t last_qp_id;
+	atomic64_t last_id;		/* of QPs and their revisions: never reused */
 	struct xarray destinations;
 
 	struct mutex groups_lock;	/* guards changes to groups */
@@ -42,6 +39,9 @@ struct zroce_nic {
 	struct zroce_poller poller;
 	atomic_long_t held_bytes;	/* of early packets, in all QPs */
 	atomic64_t cap_free_at;		/* the pacer of max_rate_mbps */
+
+	struct zroce_table keys;
+	struct zroce_table qps;
 };
 
 #endif

@@ -21,6 +21,7 @@
 #include "queue/rq.h"
 #include "queue/sq.h"
 #include "transport/alarm.h"
+#include "transport/habit.h"
 #include "transport/nic.h"
 #include "transport/psn.h"
 
@@ -50,6 +51,15 @@ struct zroce_batch_trial {
 	bool running;
 	bool passed;
 	u8 failures;
+};
+
+struct zroce_gather {
+	u64 until;			/* the end of this period; 0 outside one */
+	u64 rang_at;
+	u32 interval;			/* between the doorbells before, in ns */
+	u32 first;			/* the period's first request */
+	bool paid;			/* an earlier period of this stream has */
+	struct zroce_habit habit;
 };
 
 struct zroce_lane {
@@ -123,6 +133,8 @@ struct zroce_requester {
 		u64 resume_at;			/* if set, send nothing before */
 		bool lazy_resume;		/* and there is no hurry after it */
 		u64 hello_at;
+		u64 peer_revision;		/* the local path has found that it matches */
+		struct zroce_gather gather;
 		struct zroce_pace pace;
 		struct zroce_batch_trial trial;
 	);
@@ -190,6 +202,11 @@ struct zroce_responder {
 		u32 echo_token;
 		bool nak_sent;			/* early packets are dropped until epsn comes */
 
+		/* An ACK that waits to ride with the application's answer. */
+		u64 ride_by;			/* 0 for none; the requester peeks */
+		u32 answered_to;		/* the requester's max at the last question */
+		struct zroce_habit answering;
+
 		u32 reply_count;		/* the size of both rings below */
 		u32 reply_head;
 		u32 reply_tail;
@@ -238,6 +255,7 @@ struct zroce_qp {
 	u32 dest_qpn;
 	u32 qkey;
 	u32 access;
+	u64 revision;			/* new whenever an attribute changes */
 	u64 timeout;			/* in ns; 0 for none */
 	struct zroce_path path;
 	struct zroce_domain domain;
@@ -315,9 +333,9 @@ static inline void zroce_qp_schedule(struct zroce_qp *qp)
 }
 
 /* Under RCU. It may be in any state until a half is locked. */
-static inline struct zroce_qp *zroce_qp_find(struct zroce_nic *nic, u32 qpn)
+static __always_inline struct zroce_qp *zroce_qp_find(struct zroce_nic *nic, u32 qpn)
 {
-	return xa_load(&nic->qps, qpn);
+	return zroce_table_object(&nic->qps, qpn, struct zroce_qp, qpn);
 }
 
 #endif

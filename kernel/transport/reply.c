@@ -46,21 +46,29 @@ static void steer(struct run *run, u8 lane, bool single)
 	zroce_steer(run->batch, run->qp, &run->qp->resp.trial, lane, single);
 }
 
+static void describe_aeth(struct zroce_packet *pkt, const struct zroce_qp *qp, u8 opcode,
+			  u8 syndrome, u32 psn, u32 msn)
+{
+	zroce_packet_set_opcode(pkt, opcode);
+	pkt->solicited = false;
+	pkt->ack_request = false;
+	pkt->qpn = qp->dest_qpn;
+	pkt->psn = psn;
+	pkt->length = 0;
+	pkt->syndrome = syndrome;
+	pkt->msn = msn;
+}
+
 static void send_aeth(struct run *run, u8 opcode, u8 syndrome, u32 psn, u32 msn, u64 original)
 {
-	struct zroce_packet pkt = {
-		.qpn = run->qp->dest_qpn,
-		.psn = psn,
-		.syndrome = syndrome,
-		.msn = msn,
-		.original = original,
-	};
+	struct zroce_packet pkt __uninitialized;
 
-	zroce_packet_set_opcode(&pkt, opcode);
+	describe_aeth(&pkt, run->qp, opcode, syndrome, psn, msn);
+	pkt.original = original;
 	zroce_batch_add(run->batch, &pkt, NULL);
 }
 
-static bool may_send(struct run *run)
+static __always_inline bool may_send(struct run *run)
 {
 	struct zroce_responder *resp = &run->qp->resp;
 
@@ -252,8 +260,26 @@ static void acknowledge(struct run *run)
 	resp->sack_due = false;
 	resp->unacked = false;
 	resp->echo = false;
+	WRITE_ONCE(resp->ride_by, 0);
 	if (resp->fault)
 		zroce_fault_fail(qp, resp->fault);
+}
+
+/* The requester is about to send @batch, and holds its own lock. */
+void zroce_reply_ride(struct zroce_qp *qp, struct zroce_batch *batch)
+{
+	struct zroce_responder *resp = &qp->resp;
+	struct zroce_packet pkt __uninitialized;
+
+	guard(spinlock)(&resp->lock);
+	if (!resp->ride_by || zroce_reply_owed(resp) || !zroce_qp_receives(qp))
+		return;
+	describe_aeth(&pkt, qp, ZROCE_OP_ACK, ZROCE_AETH_NO_CREDITS, resp->epsn - 1, resp->msn);
+	if (!zroce_batch_add_rider(batch, &pkt))
+		return;
+	WRITE_ONCE(resp->ride_by, 0);
+	resp->unacked = false;
+	zroce_qp_count(qp, acks_with_data);
 }
 
 /* The caller holds the responder's lock and no cursor. What is left over runs by itself. */

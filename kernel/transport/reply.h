@@ -5,7 +5,10 @@
 
 #include "transport/qp.h"
 
+struct zroce_batch;
+
 void zroce_reply_run(struct zroce_qp *qp);
+void zroce_reply_ride(struct zroce_qp *qp, struct zroce_batch *batch);
 void zroce_reply_cancel_from(struct zroce_qp *qp, u32 psn);
 
 static inline bool zroce_replies_pending(const struct zroce_responder *resp)

@@ -25,16 +25,12 @@ static void push(struct zroce_qp *qp, struct zroce_cq *cq, struct zroce_cqe *cqe
 	}
 }
 
-/* Complete the request at the head of the send queue. */
-void zroce_report_send(struct zroce_qp *qp, const struct zroce_request *request, u8 status)
+void zroce_announce_send(struct zroce_qp *qp, const struct zroce_request *request, u8 status)
 {
 	bool signalled = status || qp->signal_all || request->wqe.flags & ZROCE_SEND_SIGNALED;
 	struct zroce_sq *sq = &qp->req.sq;
 	const struct zroce_request_kind *kind;
 
-	sq->head++;
-	if (!signalled && likely(!qp->counted))
-		return;
 	/* As on hardware, only a completion that the consumer can see frees slots. */
 	zroce_ring_free_slots(&sq->ring, sq->head);
 	kind = &zroce_request_kinds[request->traits ? request->wqe.opcode : ZROCE_WR_SEND];

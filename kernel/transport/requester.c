@@ -4,14 +4,17 @@
  *
  *   resume   the end of an RNR wait, or of a pause after the stack refused an skb
  *   pace     the start of the slice that the pacer has booked
+ *   gather   the end of a period in which small requests need no doorbell
  *   probe    with the extension, a round trip after the last sign of life
  *   timeout  the QP's timeout after the last progress
  */
 #include "transport/completer.h"
 #include "transport/congestion.h"
 #include "transport/flight.h"
+#include "transport/gather.h"
 #include "transport/local.h"
 #include "transport/payload.h"
+#include "transport/reply.h"
 #include "transport/report.h"
 #include "transport/requester.h"
 #include "transport/start.h"
@@ -182,7 +185,11 @@ static bool finish_batch(struct zroce_run *run, enum stop stop)
 	u32 head = req->sq.head;
 	bool dropped = false;
 
-	zroce_batch_flush(run->batch);
+	if (run->batch->skb) {
+		if (READ_ONCE(qp->resp.ride_by))
+			zroce_reply_ride(qp, run->batch);
+		zroce_batch_flush(run->batch);
+	}
 	if (unlikely(!zroce_qp_sends(qp)))
 		return false;
 	if (unlikely(run->batch->status))
@@ -256,6 +263,14 @@ static bool resting(struct zroce_requester *req, u64 now)
 	return true;
 }
 
+static bool gathers(struct zroce_run *run)
+{
+	bool one_small = run->packets == 1 && run->budget == ZROCE_RUN_BUDGET - ZROCE_REQUEST_COST;
+
+	return (one_small || run->qp->req.gather.until) &&
+	       zroce_gather(run->qp, one_small, run->now);
+}
+
 static noinline void run_stopped(struct zroce_qp *qp)
 {
 	enum ib_qp_state state = READ_ONCE(qp->state);
@@ -278,10 +293,11 @@ bool zroce_requester_run(struct zroce_qp *qp, u64 now)
 	lockdep_assert_held(&req->lock);
 	while (zroce_qp_sends(qp) && !resting(req, now)) {
 		run.batch = zroce_batch_start(&qp->nic->port, &qp->path, 0, false);
+		run.steered = false;
 		stop = send_requests(&run);
 		if (finish_batch(&run, stop) || unlikely(req->resume_at))
 			continue;
-		if (stop != STOP_IDLE || zroce_sq_go_idle(&req->sq) ||
+		if (stop != STOP_IDLE || gathers(&run) || zroce_sq_go_idle(&req->sq) ||
 		    READ_ONCE(qp->state) != IB_QPS_RTS)
 			break;
 	}

@@ -231,16 +231,62 @@ static noinline void probed(struct zroce_qp *qp, const struct zroce_packet *pkt)
 
 	if (!zroce_extension_accept(qp, pkt))
 		return;
+	/* Perhaps the network loses what comes second in a batch. */
+	if (resp->answering.streak >= ZROCE_HABIT_EVIDENCE)
+		zroce_habit_misled(&resp->answering);
 	resp->sack_due = true;
 	resp->echo = true;
 	resp->echo_token = pkt->token;
 	resp->echo_lane = pkt->lane;
 }
 
+/*
+ * A small message wants an ACK. If the application has been answering each such
+ * at once, let the ACK wait for the answer, so that one skb carries both.
+ */
+static void wait_for_answer(struct zroce_qp *qp)
+{
+	u32 delay = zroce_setting(&qp->nic->port, ack_delay_us), max = data_race(qp->req.max);
+	struct zroce_responder *resp = &qp->resp;
+	bool answered = max != resp->answered_to;
+
+	resp->answered_to = max;
+	if (!answered || resp->ride_by) {
+		zroce_habit_broken(&resp->answering);
+	} else if (zroce_habit_seen(&resp->answering) && delay && zroce_hold_empty(&resp->hold)) {
+		resp->ack_due = false;
+		WRITE_ONCE(resp->ride_by, ktime_get_ns() + delay * NSEC_PER_USEC);
+		zroce_alarm_set_fine(&resp->alarm, resp->ride_by);
+	}
+}
+
+/* Middle packets that follow need no check that the one before has not had. */
+static const struct zroce_packet *continue_message(struct zroce_qp *qp,
+						   const struct zroce_packet *pkt,
+						   const struct zroce_packet *end,
+						   struct zroce_cursor *to)
+{
+	struct zroce_responder *resp = &qp->resp;
+	u32 middle = resp->message | ZROCE_PKT_PAYLOAD, mtu = zroce_mtu(qp), epsn = resp->epsn;
+	u32 room = zroce_cursor_checked(to);
+
+	if (resp->message == ZROCE_PKT_SEND)
+		room = min(room, resp->recv->length - resp->offset);
+	for (; pkt != end && room > mtu && pkt->flags == middle && pkt->length == mtu &&
+	       pkt->psn == (epsn & ZROCE_PSN_MASK); pkt++, epsn++, room -= mtu) {
+		zroce_place_packet(to, pkt);
+		resp->ack_due |= pkt->ack_request;
+	}
+	resp->offset += (epsn - resp->epsn) * mtu;
+	resp->epsn = epsn;
+	return pkt;
+}
+
 static void receive_reliably(struct zroce_qp *qp, const struct zroce_packet *pkt,
 			     const struct zroce_packet *end, struct zroce_cursor *to)
 {
 	struct zroce_responder *resp = &qp->resp;
+	bool small = false;
 
 	resp->lane = pkt->lane;
 	for (; pkt != end && accepting(qp); pkt++) {
@@ -249,9 +295,12 @@ static void receive_reliably(struct zroce_qp *qp, const struct zroce_packet *pkt
 		if (unlikely(pkt->flags & ZROCE_PKT_EXT)) {
 			probed(qp, pkt);
 		} else if (likely(psn == resp->epsn)) {
+			small = pkt->flags & ZROCE_PKT_FIRST && pkt->flags & ZROCE_PKT_LAST;
 			in_sequence(qp, pkt, to);
 			if (unlikely(!zroce_hold_empty(&resp->hold)))
 				release_held(qp, to);
+			else if (to->region)
+				pkt = continue_message(qp, pkt + 1, end, to) - 1;
 		} else if (psn_before(psn, resp->epsn)) {
 			zroce_cursor_close(to);
 			duplicate(qp, pkt, psn);
@@ -262,6 +311,8 @@ static void receive_reliably(struct zroce_qp *qp, const struct zroce_packet *pkt
 	zroce_cursor_close(to);
 	if (unlikely(pkt != end))
 		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, end - pkt);
+	else if (small && resp->ack_due && resp->unacked && zroce_extended(qp))
+		wait_for_answer(qp);
 	zroce_responder_run(qp, false);
 }
 
@@ -293,8 +344,9 @@ void zroce_responder_receive(struct zroce_qp *qp, const struct zroce_packet *pac
 			     unsigned int count)
 {
 	const struct zroce_packet *pkt, *end = packets + count;
-	struct zroce_cursor to = {};
+	struct zroce_cursor to __uninitialized;
 
+	zroce_cursor_init(&to);
 	if (unlikely(!qp->resp.established) && !(packets->flags & ZROCE_PKT_EXT))
 		zroce_note_established(qp);
 	if (qp->service == ZROCE_OP_RC) {
@@ -320,6 +372,20 @@ void zroce_responder_run(struct zroce_qp *qp, bool ack_now)
 	if (zroce_reply_owed(resp))
 		zroce_reply_run(qp);
 	/* A due time of 1 is the next jiffy or two, and needs no look at the clock. */
-	if (resp->unacked)
+	if (resp->unacked && !resp->ride_by)
 		zroce_alarm_set(&resp->alarm, 0, 1);
+}
+
+/* The alarm has rung, perhaps for an ACK that has left since. */
+void zroce_responder_expire(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_responder *resp = &qp->resp;
+
+	if (now < resp->ride_by && zroce_qp_receives(qp)) {
+		zroce_alarm_set_fine(&resp->alarm, resp->ride_by);
+	} else if (resp->ride_by) {
+		WRITE_ONCE(resp->ride_by, 0);
+		zroce_habit_misled(&resp->answering);
+	}
+	zroce_responder_run(qp, !resp->ride_by);
 }

@@ -8,5 +8,6 @@
 void zroce_responder_receive(struct zroce_qp *qp, const struct zroce_packet *packets,
 			     unsigned int count);
 void zroce_responder_run(struct zroce_qp *qp, bool ack_now);
+void zroce_responder_expire(struct zroce_qp *qp, u64 now);
 
 #endif

@@ -10,6 +10,7 @@
 #include "transport/describe.h"
 #include "transport/flight.h"
 #include "transport/payload.h"
+#include "transport/report.h"
 #include "transport/transmit.h"
 
 /* Below this, a packet's page references and frags cost more than its fused copy. */
@@ -22,6 +23,7 @@ static void steer(struct zroce_run *run, bool single)
 	struct zroce_qp *qp = run->qp;
 
 	zroce_steer(run->batch, qp, &qp->req.trial, qp->req.flight.lane, single);
+	run->steered = false;
 }
 
 /* Return: how many packets the pacer allows, of @count. */
@@ -37,8 +39,9 @@ static u32 pace(struct zroce_run *run, u32 count)
 	return 0;
 }
 
-static void charge(struct zroce_run *run, u32 count, u32 bytes)
+static __always_inline void charge(struct zroce_run *run, u32 count, u32 bytes)
 {
+	run->packets += count;
 	run->budget -= max_t(u32, bytes, ZROCE_REQUEST_COST);
 	if (unlikely(run->paced))
 		run->qp->req.pace.credit -= bytes + count * ZROCE_PACKET_OVERHEAD;
@@ -66,8 +69,8 @@ static u32 emit_data(struct zroce_run *run, struct zroce_request *request, u32 p
 	struct zroce_qp *qp = run->qp;
 	u32 offset = (psn - request->first_psn) << qp->mtu_shift, left = request->length - offset;
 	enum zroce_send_result result;
-	struct zroce_packet pkt = {};
-	struct zroce_cursor from;
+	struct zroce_packet pkt __uninitialized;
+	struct zroce_cursor from __uninitialized;
 	u32 sent = 0;
 
 	zroce_describe_message(&pkt, qp, request);
@@ -123,8 +126,8 @@ static void record(struct zroce_run *run, const struct zroce_request *request, u
 /* A zroce peer acknowledges soon by itself, so ask only when someone is waiting. */
 static bool ack_wanted(const struct zroce_qp *qp, const struct zroce_request *request)
 {
-	return !zroce_extended(qp) || request->wqe.flags & ZROCE_SEND_SIGNALED || qp->signal_all ||
-	       qp->counted || qp->timeout - 1 < LAZY_ACK_MIN_TIMEOUT;
+	return !zroce_extended(qp) || zroce_send_is_seen(qp, request) ||
+	       qp->timeout - 1 < LAZY_ACK_MIN_TIMEOUT;
 }
 
 static void advance(struct zroce_run *run, u32 count)
@@ -139,7 +142,7 @@ static void advance(struct zroce_run *run, u32 count)
 }
 
 /* Return: how many packets may follow nxt. */
-static int window_room(const struct zroce_requester *req)
+static __always_inline int window_room(const struct zroce_requester *req)
 {
 	/* After an RNR NAK, find out with one packet whether the peer is ready. */
 	if (unlikely(req->rnr_retries) && psn_before(req->acked, req->nxt))
@@ -180,6 +183,59 @@ static bool turn_ends(const struct zroce_flight *flight, const struct zroce_requ
 		(asked || request->end_psn - request->first_psn > 1));
 }
 
+static __always_inline void note_sent(struct zroce_run *run, u32 count, bool ask, bool turn)
+{
+	struct zroce_requester *req = &run->qp->req;
+
+	advance(run, count);
+	req->unasked = !ask;
+	if (ask)
+		zroce_flight_time(&req->flight, req->nxt - 1, run->now);
+	if (turn) {
+		zroce_lane_next(run->qp);
+		run->steered = false;
+	}
+}
+
+/* The case that sets the message rate: a new message of one packet, with no pacer. */
+static __always_inline bool transmit_small(struct zroce_run *run, struct zroce_request *request)
+{
+	struct zroce_qp *qp = run->qp;
+	struct zroce_requester *req = &qp->req;
+	struct zroce_cursor from __uninitialized;
+	struct zroce_packet pkt __uninitialized;
+	enum zroce_send_result result;
+	int room = window_room(req);
+	bool turn;
+
+	if (!run->steered) {
+		steer(run, false);
+		run->steered = true;
+	}
+	if (unlikely(room <= 0 || run->batch->status))
+		return false;
+	req->flight.on_lane++;
+	pkt.ack_request = ack_wanted(qp, request) || room == 1;
+	turn = turn_ends(&req->flight, request, true, pkt.ack_request);
+	pkt.ack_request |= turn;
+	pkt.psn = req->nxt;
+	pkt.length = request->length;
+	zroce_describe_message(&pkt, qp, request);
+	zroce_describe_position(&pkt, qp, &request->wqe, true, true);
+	zroce_open_request(&from, qp, request, 0);
+	result = zroce_send_packet(run->batch, &pkt, &from, false);
+	zroce_cursor_close(&from);
+	if (unlikely(result == ZROCE_SEND_BAD_SOURCE)) {
+		fail_on_source(qp, request);
+		return false;
+	}
+	charge(run, 1, pkt.length);
+	req->active_at = run->now;
+	zroce_flight_record(&req->flight, pkt.psn, 1, 0, run->now);
+	note_sent(run, 1, pkt.ack_request, turn);
+	return !result;
+}
+
 static bool transmit_reliably(struct zroce_run *run, struct zroce_request *request, u32 count)
 {
 	struct zroce_qp *qp = run->qp;
@@ -207,12 +263,7 @@ static bool transmit_reliably(struct zroce_run *run, struct zroce_request *reque
 	if (unlikely(!count))
 		return false;
 	record(run, request, psn, count, again);
-	advance(run, count);
-	req->unasked = !ask;
-	if (ask)
-		zroce_flight_time(flight, req->nxt - 1, run->now);
-	if (turn)
-		zroce_lane_next(qp);
+	note_sent(run, count, ask, turn);
 	return true;
 }
 
@@ -230,7 +281,7 @@ static bool transmit_unreliably(struct zroce_run *run, struct zroce_request *req
 	return true;
 }
 
-bool zroce_transmit_connected(struct zroce_run *run, struct zroce_request *request)
+static noinline bool transmit_any(struct zroce_run *run, struct zroce_request *request)
 {
 	struct zroce_qp *qp = run->qp;
 	struct zroce_requester *req = &qp->req;
@@ -247,6 +298,17 @@ bool zroce_transmit_connected(struct zroce_run *run, struct zroce_request *reque
 	else
 		sent = transmit_unreliably(run, request, min_t(u32, count, ZROCE_READ_CHUNK));
 	return sent && !run->batch->status;
+}
+
+bool zroce_transmit_connected(struct zroce_run *run, struct zroce_request *request)
+{
+	const struct zroce_qp *qp = run->qp;
+
+	if (request->length < min_t(u32, zroce_mtu(qp) + 1, ZEROCOPY_MIN_PAYLOAD) &&
+	    request->traits & ZROCE_GATHERS && qp->service == ZROCE_OP_RC &&
+	    qp->req.nxt == qp->req.max && !run->paced)
+		return transmit_small(run, request);
+	return transmit_any(run, request);
 }
 
 bool zroce_transmit_datagram(struct zroce_run *run, struct zroce_request *request,

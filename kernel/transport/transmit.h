@@ -12,7 +12,9 @@ struct zroce_run {
 	struct zroce_batch *batch;
 	u64 now;
 	int budget;
+	u32 packets;			/* sent so far */
 	bool paced;
+	bool steered;			/* the batch is set for new packets, on their lane */
 };
 
 /* Each returns false when the window, the pacer or the stack allows no more for now. */

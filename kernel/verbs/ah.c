@@ -21,7 +21,7 @@ static int destroy_ah(struct ib_ah *ibah, u32 flags)
 	destination = __xa_erase(destinations, to_zah(ibah)->number);
 	xa_unlock_irqrestore(destinations, irq_flags);
 	free_destination(destination);
-	zroce_object_put(ibah->device, ZROCE_OBJECT_AH);
+	zroce_object_put(ibah->pd, ZROCE_OBJECT_AH);
 	return 0;
 }
 
@@ -53,13 +53,13 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct 
 	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL_ACCOUNT : GFP_ATOMIC;
 	struct zroce_create_ah_resp response = {};
 	struct zroce_ah *ah = to_zah(ibah);
-	int err = zroce_object_get(ibah->device, ZROCE_OBJECT_AH);
+	int err = zroce_object_get(ibah->pd, ZROCE_OBJECT_AH);
 
 	if (err)
 		return err;
 	err = add_destination(ah, init->ah_attr, gfp);
 	if (err) {
-		zroce_object_put(ibah->device, ZROCE_OBJECT_AH);
+		zroce_object_put(ibah->pd, ZROCE_OBJECT_AH);
 		return err;
 	}
 	ah->attr = *init->ah_attr;

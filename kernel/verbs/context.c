@@ -148,12 +148,12 @@ static void disassociate_ucontext(struct ib_ucontext *ucontext)
 
 static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	return zroce_object_get(pd->device, ZROCE_OBJECT_PD);
+	return zroce_object_get(pd, ZROCE_OBJECT_PD);
 }
 
 static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	zroce_object_put(pd->device, ZROCE_OBJECT_PD);
+	zroce_object_put(pd, ZROCE_OBJECT_PD);
 	return 0;
 }
 

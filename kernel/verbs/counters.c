@@ -25,14 +25,22 @@ u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat)
 
 static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 port)
 {
-	/* No lifespan: a test reads a counter right after the traffic that it counts. */
 	return rdma_alloc_hw_stats_struct(descriptions, ARRAY_SIZE(descriptions), 0);
 }
 
+/*
+ * Tests read a counter right after the traffic that it counts, but ib_core keeps
+ * a whole set for the rest of the jiffy, even with no lifespan. So give it only
+ * the one asked for. Index 0 also means all, and is a counter that is seldom read.
+ */
 static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
 	int i;
 
+	if (index) {
+		stats->value[index] = zroce_stat_read(to_zdev(ibdev), index);
+		return index;
+	}
 	for (i = 0; i < ZROCE_NR_STATS; i++)
 		stats->value[i] = zroce_stat_read(to_zdev(ibdev), i);
 	return ZROCE_NR_STATS;

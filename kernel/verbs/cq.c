@@ -19,7 +19,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 		return -EOPNOTSUPP;
 	if (attr->cqe < 1 || attr->cqe > ZROCE_MAX_CQE)
 		return -EINVAL;
-	err = zroce_object_get(ibcq->device, ZROCE_OBJECT_CQ);
+	err = zroce_object_get(ibcq, ZROCE_OBJECT_CQ);
 	if (err)
 		return err;
 	spin_lock_init(&vcq->poll_lock);
@@ -30,7 +30,7 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 	ibcq->cqe = cq->ring.slot_count;
 	err = zroce_resizable_create(&vcq->memory, &cq->ring, udata);
 	if (err)
-		zroce_object_put(ibcq->device, ZROCE_OBJECT_CQ);
+		zroce_object_put(ibcq, ZROCE_OBJECT_CQ);
 	return err;
 }
 
@@ -40,7 +40,7 @@ static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	zroce_cq_stop(&vcq->cq);
 	zroce_resizable_destroy(&vcq->memory, &vcq->cq.ring);
-	zroce_object_put(ibcq->device, ZROCE_OBJECT_CQ);
+	zroce_object_put(ibcq, ZROCE_OBJECT_CQ);
 	return 0;
 }
 

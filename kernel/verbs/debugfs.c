@@ -21,15 +21,15 @@ static int raise_fatal(void *data, u64 value)
 {
 	struct zroce_device *dev = data;
 	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
-	struct zroce_qp *qp;
 	unsigned long qpn;
+	u32 *entry;
 
 	if (value != 1)
 		return -EINVAL;
 	if (!ib_device_try_get(&dev->ibdev))
 		return -ENODEV;
 	ib_dispatch_event(&event);
-	xa_for_each_start(&dev->nic.qps, qpn, qp, 2) {
+	xa_for_each_start(&dev->nic.qps.all, qpn, entry, 2) {
 		zroce_nic_fail_qp(&dev->nic, qpn);
 		cond_resched();
 	}

@@ -51,16 +51,17 @@ static inline int zroce_object_limit(enum zroce_object kind)
 	return kind == ZROCE_OBJECT_MR ? SZ_128K : SZ_64K;
 }
 
-static inline int zroce_object_get(struct ib_device *ibdev, enum zroce_object kind)
+static inline int __zroce_object_get(struct ib_device *ibdev, enum zroce_object kind)
 {
 	return atomic_add_unless(&to_zdev(ibdev)->objects[kind], 1, zroce_object_limit(kind)) ?
 	       0 : -ENOMEM;
 }
 
-static inline void zroce_object_put(struct ib_device *ibdev, enum zroce_object kind)
-{
-	atomic_dec(&to_zdev(ibdev)->objects[kind]);
-}
+/* @owner is a PD or a CQ. The kernel's own objects take nothing from what is advertised. */
+#define zroce_object_get(owner, kind) \
+	((owner)->uobject ? __zroce_object_get((owner)->device, kind) : 0)
+#define zroce_object_put(owner, kind) \
+	atomic_sub(!!(owner)->uobject, &to_zdev((owner)->device)->objects[kind])
 
 int zroce_device_add(const char *name, struct net_device *netdev, struct zroce_netns *netns,
 		     struct workqueue_struct *workqueue);

@@ -13,23 +13,22 @@ static struct zroce_region *create_region(struct ib_pd *pd, enum zroce_object ob
 					  enum zroce_region_kind kind)
 {
 	struct zroce_region *region;
-	int err = zroce_object_get(pd->device, object);
+	int err = zroce_object_get(pd, object);
 
 	if (err)
 		return ERR_PTR(err);
 	region = zroce_region_create(&to_zdev(pd->device)->nic.keys, pd, kind);
 	if (IS_ERR(region))
-		zroce_object_put(pd->device, object);
+		zroce_object_put(pd, object);
 	return region;
 }
 
-static int destroy_region(struct ib_device *ibdev, enum zroce_object object,
-			  struct zroce_region *region)
+static int destroy_region(struct ib_pd *pd, enum zroce_object object, struct zroce_region *region)
 {
-	int err = zroce_region_destroy(&to_zdev(ibdev)->nic.keys, region);
+	int err = zroce_region_destroy(&to_zdev(pd->device)->nic.keys, region);
 
 	if (!err)
-		zroce_object_put(ibdev, object);
+		zroce_object_put(pd, object);
 	return err;
 }
 
@@ -68,7 +67,7 @@ static struct ib_mr *create_mr(struct ib_pd *pd, enum zroce_region_kind kind, u3
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct zroce_mr *mr = to_zmr(ibmr);
-	int err = destroy_region(ibmr->device, ZROCE_OBJECT_MR, mr->region);
+	int err = destroy_region(ibmr->pd, ZROCE_OBJECT_MR, mr->region);
 
 	if (err)
 		return err;
@@ -240,7 +239,7 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 
 static int dealloc_mw(struct ib_mw *ibmw)
 {
-	return destroy_region(ibmw->device, ZROCE_OBJECT_MW, to_zmw(ibmw)->region);
+	return destroy_region(ibmw->pd, ZROCE_OBJECT_MW, to_zmw(ibmw)->region);
 }
 
 const struct ib_device_ops zroce_mr_ops = {

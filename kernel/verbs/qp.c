@@ -114,20 +114,11 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 	return 0;
 }
 
-/* QP1 is the port's own, and takes nothing from the limit. */
-static void uncount_qp(struct ib_qp *ibqp)
-{
-	if (ibqp->qp_type != IB_QPT_GSI)
-		zroce_object_put(ibqp->device, ZROCE_OBJECT_QP);
-}
-
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
-	int err = check_init(init, udata);
+	int err = check_init(init, udata) ?: zroce_object_get(ibqp->pd, ZROCE_OBJECT_QP);
 
-	if (!err && init->qp_type != IB_QPT_GSI)
-		err = zroce_object_get(ibqp->device, ZROCE_OBJECT_QP);
 	if (err)
 		return err;
 	spin_lock_init(&vqp->send_lock);
@@ -135,7 +126,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	mutex_init(&vqp->attr_lock);
 	err = build_qp(vqp, init, udata);
 	if (err)
-		uncount_qp(ibqp);
+		zroce_object_put(ibqp->pd, ZROCE_OBJECT_QP);
 	return err;
 }
 
@@ -160,7 +151,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		zroce_ring_mark_dead(&qp->resp.own_rq.ring);
 	zroce_mapping_destroy(vqp->mapping);
 	zroce_qp_free(qp);
-	uncount_qp(ibqp);
+	zroce_object_put(ibqp->pd, ZROCE_OBJECT_QP);
 	return 0;
 }
 

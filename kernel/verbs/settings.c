@@ -11,6 +11,8 @@
 	setting(wire, ZROCE_WIRE_AUTO, 0, ZROCE_WIRE_STRICT,					\
 		"auto, or strict for single plain packets with no UDP checksum")		\
 	setting(local_path, 1, 0, 1, "Copy directly between QPs of one device")			\
+	setting(doorbell_delay_us, 25, 0, 1000, "How long to gather a stream of small requests")\
+	setting(ack_delay_us, 200, 0, 1000, "How long an ACK may wait for an answer to ride with")\
 	setting(extension, 1, 0, 1, "Offer selective resending and many paths to the peer")	\
 	setting(paths, ZROCE_MAX_LANES, 1, ZROCE_MAX_LANES, "UDP source ports for each QP")	\
 	setting(hold_limit_kb, SZ_64K, 0, SZ_16M, "Memory for early packets, in KiB")		\

@@ -13,7 +13,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 		return -EOPNOTSUPP;
 	if (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR || attr->max_sge > ZROCE_MAX_SGE)
 		return -EINVAL;
-	err = zroce_object_get(ibsrq->device, ZROCE_OBJECT_SRQ);
+	err = zroce_object_get(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	if (err)
 		return err;
 	spin_lock_init(&srq->post_lock);
@@ -23,7 +23,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	attr->max_sge = srq->rq.max_sge;
 	err = zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
 	if (err)
-		zroce_object_put(ibsrq->device, ZROCE_OBJECT_SRQ);
+		zroce_object_put(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	return err;
 }
 
@@ -32,7 +32,7 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 
 	zroce_resizable_destroy(&srq->memory, &srq->rq.ring);
-	zroce_object_put(ibsrq->device, ZROCE_OBJECT_SRQ);
+	zroce_object_put(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	return 0;
 }
 

@@ -55,6 +55,7 @@ void zroce_icrc_end(struct zroce_icrc *icrc);
 static __always_inline u32 zroce_icrc_headers(struct zroce_icrc *icrc, u32 header_size, u32 size,
 					      u16 ip_id)
 {
+	const u8 *end = (u8 *)icrc + offsetof(struct zroce_icrc, header) + header_size;
 	u32 length = icrc->prefix_size + header_size;
 
 	icrc->udp.len = htons(sizeof(struct udphdr) + size);
@@ -65,11 +66,10 @@ static __always_inline u32 zroce_icrc_headers(struct zroce_icrc *icrc, u32 heade
 		icrc->v6.ip.payload_len = icrc->udp.len;
 	}
 	icrc->header[4] = 0xff;		/* FECN, BECN and reserved bits */
-	if (icrc->unit != ZROCE_CRC_KERNEL)
-		length = round_up(length, ZROCE_CRC_BLOCK);
-	return zroce_crc(icrc->unit, 0,
-			 (u8 *)icrc + offsetof(struct zroce_icrc, header) + header_size - length,
-			 length);
+	if (!IS_ENABLED(CONFIG_X86_64) || icrc->unit == ZROCE_CRC_KERNEL)
+		return crc32_le(0, end - length, length);
+	length = round_up(length, ZROCE_CRC_BLOCK);
+	return zroce_crc_avx(0, end - length, length);
 }
 
 #endif

@@ -167,7 +167,4 @@ static inline u32 zroce_pad(u32 length)
 	return -length & 3;
 }
 
-enum zroce_parse_result zroce_packet_parse(struct zroce_packet *pkt, const u8 *header, u32 size);
-void zroce_packet_build(const struct zroce_packet *pkt, u8 *header);
-
 #endif

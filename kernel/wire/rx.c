@@ -12,6 +12,7 @@
 #include "trace.h"
 #include "unaligned.h"
 #include "wire/address.h"
+#include "wire/headers.h"
 #include "wire/rx.h"
 #include "wire/tx.h"
 
@@ -33,7 +34,7 @@ struct gate {
 	u32 next_block;
 	struct skb_seq_state blocks;
 
-	unsigned int nr_packets;
+	struct zroce_packet *free_packet;
 	struct kvec *free_piece;
 	struct zroce_packet packets[MAX_PACKETS];
 	struct kvec pieces[MAX_PIECES];
@@ -145,11 +146,29 @@ static void count_unparsed(struct zroce_port *port, enum zroce_parse_result resu
 		zroce_stat_inc(port, rx_drop_bad_length);
 }
 
-/* Consume exactly @size bytes, and keep them if they are a sound packet. */
-static __always_inline void admit_packet(struct gate *gate, u32 size)
+/* Keep the packet that has been parsed, whose payload ends at @end, if its ICRC is right. */
+static __always_inline void admit_parsed(struct gate *gate, u32 size, struct kvec *end,
+					 const u8 *trailer)
+{
+	struct zroce_packet *pkt = gate->free_packet;
+	u32 header_size = zroce_opcodes[pkt->opcode].header_size, pad = zroce_pad(pkt->length);
+
+	if (unlikely(!icrc_matches(gate, header_size, size, end, trailer, pad)) &&
+	    !icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
+		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
+		return;
+	}
+	trace_zroce_packet(false, pkt);
+	pkt->lane = zroce_lane_of_port(gate->origin.source_port);
+	pkt->payload = gate->free_piece;
+	gate->free_piece = end;
+	gate->free_packet++;
+}
+
+static noinline void admit_scattered(struct gate *gate, u32 size)
 {
 	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
-	struct zroce_packet *pkt = &gate->packets[gate->nr_packets];
+	struct zroce_packet *pkt = gate->free_packet;
 	u8 trailer[8], *header = gate->icrc.header;
 	u32 header_size = 0, pad;
 	struct kvec *end;
@@ -174,24 +193,53 @@ static __always_inline void admit_packet(struct gate *gate, u32 size)
 	if (pad)
 		read_across_blocks(gate, trailer, pad);
 	read_bytes(gate, trailer + pad, ZROCE_ICRC_SIZE);
-	if (unlikely(!end)) {
+	if (likely(end))
+		admit_parsed(gate, size, end, trailer);
+	else
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
-	} else if (likely(icrc_matches(gate, header_size, size, end, trailer, pad)) ||
-		   icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
-		trace_zroce_packet(false, pkt);
-		pkt->lane = zroce_lane_of_port(gate->origin.source_port);
-		pkt->payload = gate->free_piece;
-		gate->free_piece = end;
-		gate->nr_packets++;
-	} else {
-		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
+}
+
+static __always_inline void admit_contiguous(struct gate *gate, u32 size)
+{
+	struct zroce_packet *pkt = gate->free_packet;
+	struct kvec *piece = gate->free_piece;
+	enum zroce_parse_result result;
+	const u8 *data = gate->data;
+
+	if (likely(size >= ZROCE_MAX_HEADER))
+		memcpy(gate->icrc.header, data, ZROCE_MAX_HEADER);
+	else
+		memcpy(gate->icrc.header, data, size);
+	consume(gate, size);
+	result = zroce_packet_parse(pkt, gate->icrc.header, size);
+	if (unlikely(result != ZROCE_PARSE_OK)) {
+		count_unparsed(gate->port, result);
+		return;
 	}
+	data += zroce_opcodes[pkt->opcode].header_size;
+	piece->iov_base = (void *)data;
+	piece->iov_len = pkt->length;
+	if (pkt->length)
+		admit_parsed(gate, size, piece + 1, data + pkt->length);
+	else
+		admit_parsed(gate, size, piece, data);
+}
+
+/* Consume exactly @size bytes, and keep them if they are a sound packet. */
+static __always_inline void admit_packet(struct gate *gate, u32 size)
+{
+	if (unlikely(!gate->available))
+		next_block(gate);
+	if (likely(size >= ZROCE_BTH_SIZE && size <= gate->available))
+		admit_contiguous(gate, size);
+	else
+		admit_scattered(gate, size);
 }
 
 static void admit_batch(struct gate *gate, u32 length, u32 segment)
 {
 	do {
-		gate->nr_packets = 0;
+		gate->free_packet = gate->packets;
 		gate->free_piece = gate->pieces;
 		zroce_icrc_begin(&gate->icrc, &gate->origin.outer, gate->origin.ipv4);
 		do {
@@ -200,12 +248,12 @@ static void admit_batch(struct gate *gate, u32 length, u32 segment)
 			admit_packet(gate, size);
 			gate->ip_id += gate->ip_id_step;
 			length -= size;
-		} while (length && gate->nr_packets < MAX_PACKETS &&
-			 gate->free_piece + PACKET_PIECES <= gate->pieces + MAX_PIECES);
+		} while (length && gate->free_packet != gate->packets + MAX_PACKETS &&
+			 gate->free_piece <= gate->pieces + MAX_PIECES - PACKET_PIECES);
 		zroce_icrc_end(&gate->icrc);
-		if (gate->nr_packets)
+		if (gate->free_packet != gate->packets)
 			gate->port->receive(gate->port, &gate->origin, gate->packets,
-					    gate->nr_packets);
+					    gate->free_packet - gate->packets);
 	} while (length);
 }
 
@@ -307,7 +355,7 @@ int zroce_rx(struct sock *sk, struct sk_buff *skb)
 	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);
 	else if (likely(netns && pass_gate(this_cpu_ptr(gates), netns, skb)))
-		consume_skb(skb);
+		napi_consume_skb(skb, 1);
 	else
 		kfree_skb(skb);
 	return 0;

@@ -8,6 +8,7 @@
 #include <net/udp.h>
 
 #include "trace.h"
+#include "wire/headers.h"
 #include "wire/scratch.h"
 #include "wire/tx.h"
 
@@ -16,6 +17,9 @@
 #define MAX_LENGTH	(SZ_64K - 128)
 /* A first packet up to this size goes in the skb's head. */
 #define MAX_LINEAR	256
+/* Headers are written as if they were the longest, so this much follows batch->limit. */
+#define SLACK		ZROCE_MAX_HEADER
+#define MAX_RIDER	20
 
 struct transmitter {
 	struct zroce_batch batch;
@@ -87,20 +91,35 @@ static bool open_run(struct zroce_batch *batch, u32 length)
 	struct page_frag *scratch;
 
 	close_run(batch);
-	scratch = zroce_scratch_get(length);
+	scratch = zroce_scratch_get(length + SLACK);
 	if (!scratch)
 		return false;
 	batch->scratch = scratch;
 	batch->run = page_address(scratch->page) + scratch->offset;
 	batch->write = batch->run;
-	batch->limit = batch->run + scratch->size - scratch->offset;
+	batch->limit = batch->run + scratch->size - scratch->offset - SLACK;
 	return true;
+}
+
+/* From the caches that NAPI keeps for each CPU, which need only bottom halves off. */
+static struct sk_buff *new_skb(u32 length)
+{
+	u32 size = SKB_DATA_ALIGN(length) + SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
+	void *head = likely(size <= PAGE_SIZE) ? napi_alloc_frag(size) : NULL;
+	struct sk_buff *skb;
+
+	if (unlikely(!head))
+		return alloc_skb(length, GFP_ATOMIC | __GFP_NOWARN);
+	skb = napi_build_skb(head, size);
+	if (unlikely(!skb))
+		skb_free_frag(head);
+	return skb;
 }
 
 /* Only between packets: skb_segment() needs members to end on their boundaries. */
 static bool extend_frag_list(struct zroce_batch *batch)
 {
-	struct sk_buff *member = alloc_skb(0, GFP_ATOMIC | __GFP_NOWARN);
+	struct sk_buff *member = new_skb(0);
 
 	if (!member)
 		return false;
@@ -114,10 +133,10 @@ static bool extend_frag_list(struct zroce_batch *batch)
 	return true;
 }
 
-static bool open_skb(struct zroce_batch *batch, u32 size)
+static noinline bool open_skb(struct zroce_batch *batch, u32 size)
 {
 	const struct zroce_path *path = batch->path;
-	u32 headroom, linear = size <= MAX_LINEAR ? size : 0;
+	u32 headroom, linear = size <= MAX_LINEAR ? size + MAX_RIDER : 0;
 	struct zroce_port *port = batch->port;
 	struct sk_buff *skb;
 
@@ -133,7 +152,7 @@ static bool open_skb(struct zroce_batch *batch, u32 size)
 		return false;
 	}
 	headroom = LL_RESERVED_SPACE(batch->dst->dev);
-	skb = alloc_skb(headroom + sizeof(union zroce_outer) + linear, GFP_ATOMIC | __GFP_NOWARN);
+	skb = new_skb(headroom + sizeof(union zroce_outer) + linear + SLACK);
 	if (unlikely(!skb)) {
 		zroce_stat_inc(port, tx_drop_no_memory);
 		batch->status = ZROCE_TX_BUSY;
@@ -149,6 +168,7 @@ static bool open_skb(struct zroce_batch *batch, u32 size)
 	batch->segment = size;
 	batch->length = 0;
 	batch->count = 0;
+	batch->riders = 0;
 	batch->copied = 0;
 	batch->attached = 0;
 	batch->ip_id = __this_cpu_read(transmitters.next_ip_id);
@@ -179,7 +199,7 @@ void zroce_batch_abandon(struct zroce_batch *batch)
 }
 
 /* Room for @size bytes of our own, in two runs around @refs other frags. */
-static bool make_room(struct zroce_batch *batch, u32 size, u32 refs)
+static noinline bool make_room(struct zroce_batch *batch, u32 size, u32 refs)
 {
 	bool new_page = batch->write + size > batch->limit || (refs && !batch->scratch);
 	u32 frags = 1 + new_page + (refs ? refs + 1 : 0);
@@ -210,7 +230,7 @@ bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt
 {
 	u32 header_size = zroce_opcodes[pkt->opcode].header_size;
 	u32 size = header_size + round_up(pkt->length, 4) + ZROCE_ICRC_SIZE;
-	u8 *header = batch->icrc.header;
+	u8 *header = batch->icrc.header, *to;
 
 	if (size > batch->room) {
 		zroce_batch_flush(batch);
@@ -226,11 +246,9 @@ bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt
 
 	trace_zroce_packet(true, pkt);
 	zroce_packet_build(pkt, header);
-	memcpy(batch->write, header, ZROCE_BTH_SIZE);
-	if (header_size > ZROCE_BTH_SIZE)
-		memcpy(batch->write + ZROCE_BTH_SIZE, header + ZROCE_BTH_SIZE,
-		       header_size - ZROCE_BTH_SIZE);
+	to = batch->write;
 	batch->write += header_size;
+	memcpy(to, header, ZROCE_MAX_HEADER);
 	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
 	batch->crc = zroce_icrc_headers(&batch->icrc, header_size, size,
 					batch->ip_id + batch->count);
@@ -270,6 +288,15 @@ bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
 		batch->copied -= pkt->length;
 	}
 	zroce_batch_end(batch, pkt);
+	return true;
+}
+
+/* Add an ACK if that takes no skb of its own. It does not count as a trial of batches. */
+bool zroce_batch_add_rider(struct zroce_batch *batch, const struct zroce_packet *ack)
+{
+	if (batch->room < MAX_RIDER || !zroce_batch_add(batch, ack, NULL))
+		return false;
+	batch->riders++;
 	return true;
 }
 
@@ -397,7 +424,7 @@ void zroce_batch_flush(struct zroce_batch *batch)
 	}
 	/* Any other refusal, such as a firewall's, is a loss on the network. */
 	count_departure(batch);
-	if (batch->count > 1) {
+	if (batch->count - batch->riders > 1) {
 		batch->batched = true;
 		batch->batched_psn = batch->first_psn + 1;
 	}

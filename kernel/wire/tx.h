@@ -45,6 +45,7 @@ struct zroce_batch {
 	u32 attached;
 	u32 crc;
 	u16 ip_id;
+	u16 riders;
 
 	/* Bytes that we write collect in [run, write), in scratch or else the skb's head. */
 	u8 *run;
@@ -62,6 +63,7 @@ void zroce_batch_flush(struct zroce_batch *batch);
 void zroce_batch_abandon(struct zroce_batch *batch);
 bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
 		     const void *payload);
+bool zroce_batch_add_rider(struct zroce_batch *batch, const struct zroce_packet *ack);
 const struct sk_buff *zroce_tx_in_stack(void);
 
 /* What is added from now on goes this way. */

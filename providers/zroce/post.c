@@ -94,6 +94,7 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 							   struct ibv_send_wr **bad,
 							   enum ibv_mw_type window_type)
 {
+	unsigned int flags = qp->implied_flags;
 	int err = sq_check_state(qp);
 	uint32_t tail;
 
@@ -109,8 +110,9 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 			*bad = wr;
 			break;
 		}
+		flags |= wr->send_flags;
 	}
-	if (wq_publish_and_unlock(&qp->sq, tail))
+	if (wq_publish_and_unlock(&qp->sq, tail, flags))
 		ring_doorbell(qp);
 	return err;
 }
@@ -172,7 +174,7 @@ static inline int post_receives(struct zroce_wq *rq, const struct zroce_qp *qp,
 			break;
 		}
 	}
-	if (unlikely(wq_publish_and_unlock(rq, tail)) && qp)
+	if (unlikely(wq_publish_and_unlock(rq, tail, 0)) && qp)
 		ring_doorbell(qp);
 	return err;
 }

@@ -119,6 +119,7 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp->sq.lock.needed = !to_zpd(attr->pd)->td;
 	qp->rq.lock.needed = qp->sq.lock.needed;
 	qp->max_inline = attr->cap.max_inline_data;
+	qp->implied_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	qp->opcodes = opcodes_of(attr->qp_type);
 	qp->doorbell_fd = to_zcontext(context)->doorbell_fd;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {

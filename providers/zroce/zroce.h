@@ -74,6 +74,7 @@ struct zroce_srq {
 struct zroce_batch {
 	struct zroce_send_wqe *wqe;		/* the latest, or NULL after an error */
 	uint32_t tail;
+	unsigned int flags;			/* of all its requests */
 	int error;
 };
 
@@ -84,6 +85,7 @@ struct zroce_qp {
 	struct zroce_batch batch;
 	uint32_t opcodes;			/* a bit for each that ibv_post_send() takes */
 	uint32_t max_inline;
+	unsigned int implied_flags;		/* of every send request */
 	int doorbell_fd;
 	uint32_t rate_limit;
 	struct zroce_mapping mapping;

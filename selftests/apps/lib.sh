@@ -110,6 +110,16 @@ on_both() {
 # pingpong PROGRAM ARGUMENT...
 pingpong() { on_both 18515 "$1" -g "${@:2}"; }
 
+# perftest_pair PORT PROGRAM ARGUMENT...: with -R, a client may connect again before its
+# server listens again, and is then rejected for an invalid service ID (8).
+perftest_pair() {
+	for _ in 1 2 3 4; do
+		on_both "$1" "$2" -x -F "${@:3}" >"/tmp/perftest.$1" 2>&1 && return
+		grep -q 'RDMA_CM_EVENT_REJECTED; error: 8' "/tmp/perftest.$1" || return
+	done
+	return 1
+}
+
 # perftest "PROGRAM ARGUMENT..." VARIANT...: each variant is more arguments. They
 # run side by side, because perftest spends most of a short run timing the clock.
 perftest() {
@@ -117,7 +127,7 @@ perftest() {
 
 	for variant in "${@:2}"; do
 		read -ra words <<<"$1 $variant"
-		on_both "$port" "${words[0]}" -x -F "${words[@]:1}" >"/tmp/perftest.$port" 2>&1 &
+		perftest_pair "$port" "${words[@]}" &
 		pids[port++]=$!
 	done
 	for port in "${!pids[@]}"; do

@@ -7,7 +7,8 @@ sample=build/selftests/rc/sample
 published=../shared/roce-frames.txt
 dir=$(mktemp -d)
 
-frames() { in_ns a /usr/bin/python3 selftests/rc/frames.py "$@"; }
+# Not in_ns: the sysfs of another namespace has no hw_counters.
+frames() { nsenter --net=/run/netns/a /usr/bin/python3 selftests/rc/frames.py "$@"; }
 
 capture() { frames capture "$1" sh -c "$sample zr0/4 zr1/4 && $sample zr0/6 zr1/6"; }
 
@@ -48,6 +49,10 @@ check "the capture held attached pages" test "$(counter zr0 tx_zerocopy_bytes)" 
 check "scapy and zlib compute the same ICRCs" noted frames icrc "$dir/auto.pcap"
 check "tshark decodes the frames" tshark_decodes "$dir/auto.pcap"
 
+# The capture would share the pages of a single packet with the program, which reuses them.
+for ns in a b; do
+	in_ns $ns ethtool -K eth0 sg off >/dev/null
+done
 setting zr0 wire strict
 setting zr1 wire strict
 check "capture with wire=strict" capture "$dir/strict.pcap"

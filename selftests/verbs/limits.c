@@ -103,6 +103,7 @@ TEST(cq_size)
 	uint64_t id = 0;
 
 	expect(!ibv_create_cq(a->context, a->limits.max_cqe + 1, NULL, NULL, 0) && errno == EINVAL);
+	qp_move(qp, IBV_QPS_INIT);
 	qp_move(qp, IBV_QPS_ERR);
 	while (id < (uint64_t)a->limits.max_cqe) {
 		for (size_t i = 0; i < KIB; i++)
