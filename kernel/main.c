@@ -2,6 +2,7 @@
 /* The module: "rdma link add", and following the netdev. */
 #include <linux/if_arp.h>
 #include <linux/module.h>
+#include <rdma/ib_addr.h>
 #include <rdma/rdma_netlink.h>
 
 #include "compat.h"
@@ -85,17 +86,21 @@ static int add_link(const char *name, struct net_device *netdev, struct net *net
 static int newlink(const char *name, struct net_device *netdev)
 {
 	struct net *net;
-	int err;
+	int err = -ENODEV;
 
 	rcu_read_lock();
+	/* ib_core gives a VLAN's addresses only to a device on the netdev below it. */
+	netdev = rdma_vlan_dev_real_dev(netdev) ?: netdev;
+	dev_hold(netdev);
 	net = maybe_get_net(dev_net(netdev));
 	rcu_read_unlock();
-	if (!net)
-		return -ENODEV;
-	mutex_lock(&newlink_lock);
-	err = add_link(name, netdev, net);
-	mutex_unlock(&newlink_lock);
-	put_net(net);
+	if (net) {
+		mutex_lock(&newlink_lock);
+		err = add_link(name, netdev, net);
+		mutex_unlock(&newlink_lock);
+		put_net(net);
+	}
+	dev_put(netdev);
 	return err;
 }
 

@@ -77,8 +77,10 @@ static inline bool zroce_is_window(const struct zroce_region *region)
 
 static inline bool zroce_extent_covers(const struct zroce_extent *extent, u64 addr, u64 length)
 {
-	return addr >= extent->iova && length <= extent->length &&
-	       addr - extent->iova <= extent->length - length;
+	/* An address below the start wraps to an offset beyond the end. */
+	u64 offset = addr - extent->iova;
+
+	return offset <= extent->length && length <= extent->length - offset;
 }
 
 /* Under RCU. The result has yet to be locked and checked. */

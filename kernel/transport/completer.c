@@ -238,7 +238,7 @@ static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
 	bool placed;
 
 	if (!to->region)
-		zroce_open_request(to, qp, request, offset);
+		zroce_open_request(to, qp, request, offset, IB_ACCESS_LOCAL_WRITE);
 	if (opcode == ZROCE_WR_CMP_SWAP || opcode == ZROCE_WR_FETCH_ADD) {
 		if (pkt->opcode != ZROCE_OP_ATOMIC_ACK)
 			return IB_WC_BAD_RESP_ERR;

@@ -368,7 +368,8 @@ bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn)
 	return true;
 }
 
-static struct zroce_qp *find_own(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)
+static __always_inline struct zroce_qp *find_own(struct zroce_nic *nic, u32 qpn,
+						 const struct zroce_counters *owner)
 {
 	struct zroce_qp *qp = zroce_qp_find(nic, qpn);
 

@@ -37,4 +37,20 @@ void zroce_fault_fail(struct zroce_qp *qp, enum zroce_verdict fault);
 void zroce_unreliable_refuse(struct zroce_qp *qp, enum zroce_verdict verdict);
 void zroce_note_established(struct zroce_qp *qp);
 
+/* A whole WRITE on the local path. If this declines, zroce_execute_data() will say why. */
+static __always_inline bool zroce_execute_plain_write(struct zroce_qp *qp,
+						      const struct zroce_send_wqe *wqe,
+						      const void *data, u32 length,
+						      struct zroce_cursor *to)
+{
+	if (qp->resp.message || qp->counted || !(qp->access & IB_ACCESS_REMOTE_WRITE) ||
+	    !zroce_cursor_open_key(to, &qp->domain, wqe->rkey, wqe->remote_addr, length,
+				   IB_ACCESS_REMOTE_WRITE))
+		return false;
+	zroce_cursor_write(to, data, length);
+	qp->resp.msn++;
+	zroce_qp_count(qp, rx_write_requests);
+	return true;
+}
+
 #endif

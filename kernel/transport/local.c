@@ -14,6 +14,7 @@
 #include "transport/local.h"
 #include "transport/payload.h"
 #include "transport/reply.h"
+#include "transport/report.h"
 #include "wire/address.h"
 
 static noinline bool connected(struct zroce_qp *qp, const struct zroce_qp *peer)
@@ -47,14 +48,21 @@ static __always_inline enum zroce_verdict push(struct zroce_qp *qp, struct zroce
 	enum zroce_verdict verdict;
 
 	zroce_cursor_init(&to);
-	zroce_describe_message(pkt, qp, request);
-	zroce_describe_position(pkt, qp, &request->wqe, !offset, psn + count == request->end_psn);
 	pkt->length = min(request->length - offset, count << qp->mtu_shift);
-	zroce_open_request(&from, qp, request, offset);
+	zroce_open_request(&from, qp, request, offset, 0);
 	/* A bad lkey must not cost the peer a receive. */
 	if (pkt->length && !zroce_cursor_peek(&from))
 		return ZROCE_BAD_SOURCE;
-	verdict = zroce_execute_data(peer, pkt, &to, &from);
+	if (request->wqe.opcode == ZROCE_WR_WRITE && request->length <= from.contiguous &&
+	    pkt->length == request->length &&
+	    zroce_execute_plain_write(peer, &request->wqe, from.addr, pkt->length, &to)) {
+		verdict = ZROCE_EXECUTED;
+	} else {
+		zroce_describe_message(pkt, qp, request);
+		zroce_describe_position(pkt, qp, &request->wqe, !offset,
+					psn + count == request->end_psn);
+		verdict = zroce_execute_data(peer, pkt, &to, &from);
+	}
 	zroce_cursor_close(&to);
 	zroce_cursor_close(&from);
 	return verdict;
@@ -83,7 +91,8 @@ static noinline enum zroce_verdict pull(struct zroce_qp *qp, struct zroce_qp *pe
 	}
 	if (verdict)
 		return verdict;
-	zroce_open_request(&to, qp, request, (psn - request->first_psn) << qp->mtu_shift);
+	zroce_open_request(&to, qp, request, (psn - request->first_psn) << qp->mtu_shift,
+			   IB_ACCESS_LOCAL_WRITE);
 	if (zroce_place(&to, pkt, &from))
 		verdict = ZROCE_BAD_SOURCE;
 	zroce_cursor_close(&to);
@@ -102,6 +111,21 @@ static noinline u8 refuse(struct zroce_qp *peer, enum zroce_verdict verdict)
 		return ZROCE_AETH_RNR | peer->min_rnr_timer;
 	zroce_fault_fail(peer, verdict);
 	return zroce_fault_syndrome(verdict);
+}
+
+/* A SEND or a WRITE that went whole, with no earlier request or trouble to settle. */
+static bool complete_at_once(struct zroce_qp *qp, const struct zroce_request *request, u32 count)
+{
+	struct zroce_requester *req = &qp->req;
+
+	if (req->una != request->end_psn || req->una - count != req->progress_psn ||
+	    req->next != req->sq.head || request->traits & ZROCE_AWAITS_REPLY ||
+	    request->status | req->rnr_retries | req->draining)
+		return false;
+	req->progress_psn = req->una;
+	req->next++;
+	zroce_report_send(qp, request, IB_WC_SUCCESS);
+	return true;
 }
 
 int zroce_local_connected(struct zroce_qp *qp, struct zroce_request *request, u64 now)
@@ -149,7 +173,7 @@ int zroce_local_connected(struct zroce_qp *qp, struct zroce_request *request, u6
 
 	if (unlikely(syndrome))
 		zroce_completer_nak(qp, req->nxt, syndrome, now);
-	else
+	else if (!complete_at_once(qp, request, count))
 		zroce_complete(qp, now);
 	return pkt.length;
 }
@@ -177,7 +201,7 @@ void zroce_local_datagram(struct zroce_qp *qp, struct zroce_request *request,
 		return;
 	}
 	spin_lock(&peer->resp.lock);
-	zroce_open_request(&from, qp, request, 0);
+	zroce_open_request(&from, qp, request, 0, 0);
 	if (zroce_datagram_receive(peer, &origin, &pkt, &from))
 		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
 	else

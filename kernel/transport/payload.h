@@ -92,16 +92,41 @@ static __always_inline enum zroce_send_result zroce_send_packet(struct zroce_bat
 	return ZROCE_SENT;
 }
 
-static inline void zroce_open_request(struct zroce_cursor *cursor, const struct zroce_qp *qp,
-				      struct zroce_request *request, u32 offset)
+/*
+ * Copy up to @count more packets like @pkt, a middle one that has just been added,
+ * for as long as that is simple. Return: how many.
+ */
+static inline u32 zroce_send_middles(struct zroce_batch *batch, struct zroce_packet *pkt,
+				     struct zroce_cursor *from, u32 count, u8 mtu_shift)
 {
+	u32 sent = 0, n;
+
+	pkt->psn++;
+	while (sent != count && (n = min(count - sent, zroce_cursor_peek(from) >> mtu_shift))) {
+		u32 added = zroce_batch_add_middles(batch, pkt, from->addr, n);
+
+		zroce_cursor_advance(from, added << mtu_shift);
+		sent += added;
+		if (added != n)
+			break;
+	}
+	return sent;
+}
+
+static __always_inline void zroce_open_request(struct zroce_cursor *cursor,
+					       const struct zroce_qp *qp,
+					       struct zroce_request *request, u32 offset,
+					       u32 access)
+{
+	const struct zroce_sge *sge = request->sge;
+
 	if (request->wqe.flags & ZROCE_SEND_INLINE)
 		zroce_cursor_open_buffer(cursor, (void *)request->sge + offset,
 					 request->length - offset);
+	else if (request->wqe.num_sge == 1 && !offset)
+		zroce_cursor_open_key(cursor, &qp->domain, sge->lkey, sge->addr, sge->length, access);
 	else
-		zroce_cursor_open_sges(cursor, &qp->domain, request->sge, request->wqe.num_sge,
-				       offset,
-				       request->traits & ZROCE_SCATTERS ? IB_ACCESS_LOCAL_WRITE : 0);
+		zroce_cursor_open_sges(cursor, &qp->domain, sge, request->wqe.num_sge, offset, access);
 }
 
 /*

@@ -103,7 +103,7 @@ static void refuse_late(struct run *run, struct zroce_reply *reply)
 static void send_read(struct run *run, struct zroce_reply *reply)
 {
 	struct zroce_qp *qp = run->qp;
-	u32 offset = reply->sent << qp->mtu_shift, left = reply->length - offset;
+	u32 offset = reply->sent << qp->mtu_shift, left = reply->length - offset, count;
 	struct zroce_packet pkt = {
 		.qpn = qp->dest_qpn,
 		.syndrome = ZROCE_AETH_NO_CREDITS,
@@ -123,8 +123,14 @@ static void send_read(struct run *run, struct zroce_reply *reply)
 		zroce_packet_set_opcode(&pkt, read_opcode(!reply->sent, !left));
 		if (zroce_send_packet(run->batch, &pkt, &from, false))
 			break;
-		reply->sent++;
-		run->budget -= pkt.length;
+		count = 1;
+		if (pkt.opcode == ZROCE_OP_READ_MIDDLE && !run->paced && !reply->duplicate)
+			count += zroce_send_middles(run->batch, &pkt, &from,
+						    min_t(u32, left - 1, run->budget) >> qp->mtu_shift,
+						    qp->mtu_shift);
+		left -= (count - 1) << qp->mtu_shift;
+		reply->sent += count;
+		run->budget -= count * pkt.length;
 		if (run->paced)
 			qp->resp.pace.credit -= pkt.length + ZROCE_PACKET_OVERHEAD;
 		if (reply->duplicate) {

@@ -7,6 +7,7 @@
 #include "transport/reply.h"
 #include "transport/report.h"
 #include "transport/responder.h"
+#include "transport/series.h"
 
 /* Only a message's last packet may be shorter than the MTU. */
 static bool length_fits(const struct zroce_qp *qp, const struct zroce_packet *pkt)
@@ -260,28 +261,6 @@ static void wait_for_answer(struct zroce_qp *qp)
 	}
 }
 
-/* Middle packets that follow need no check that the one before has not had. */
-static const struct zroce_packet *continue_message(struct zroce_qp *qp,
-						   const struct zroce_packet *pkt,
-						   const struct zroce_packet *end,
-						   struct zroce_cursor *to)
-{
-	struct zroce_responder *resp = &qp->resp;
-	u32 middle = resp->message | ZROCE_PKT_PAYLOAD, mtu = zroce_mtu(qp), epsn = resp->epsn;
-	u32 room = zroce_cursor_checked(to);
-
-	if (resp->message == ZROCE_PKT_SEND)
-		room = min(room, resp->recv->length - resp->offset);
-	for (; pkt != end && room > mtu && pkt->flags == middle && pkt->length == mtu &&
-	       pkt->psn == (epsn & ZROCE_PSN_MASK); pkt++, epsn++, room -= mtu) {
-		zroce_place_packet(to, pkt);
-		resp->ack_due |= pkt->ack_request;
-	}
-	resp->offset += (epsn - resp->epsn) * mtu;
-	resp->epsn = epsn;
-	return pkt;
-}
-
 static void receive_reliably(struct zroce_qp *qp, const struct zroce_packet *pkt,
 			     const struct zroce_packet *end, struct zroce_cursor *to)
 {
@@ -300,7 +279,10 @@ static void receive_reliably(struct zroce_qp *qp, const struct zroce_packet *pkt
 			if (unlikely(!zroce_hold_empty(&resp->hold)))
 				release_held(qp, to);
 			else if (to->region)
-				pkt = continue_message(qp, pkt + 1, end, to) - 1;
+				pkt = zroce_series_of_middles(qp, pkt + 1, end, to) - 1;
+			else if (pkt + 1 != end && pkt->opcode == ZROCE_OP_WRITE_ONLY &&
+				 pkt[1].opcode == ZROCE_OP_WRITE_ONLY && psn != resp->epsn)
+				pkt = zroce_series_of_writes(qp, pkt + 1, end, to) - 1;
 		} else if (psn_before(psn, resp->epsn)) {
 			zroce_cursor_close(to);
 			duplicate(qp, pkt, psn);

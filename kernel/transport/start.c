@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A request starts once, however often it is sent: here it waits its turn and gets its PSNs. */
-#include "memory/cursor.h"
-#include "trace.h"
-#include "transport/report.h"
+/* The rarer ways in which a request starts: by a trigger, or by changing a key. */
 #include "transport/start.h"
 
 /* Cancel the triggered requests that are posted by now and have not started. */
@@ -14,7 +11,7 @@ void zroce_cancel_triggered(struct zroce_qp *qp)
 				req->sq.ring.slot_count);
 }
 
-static noinline bool released(struct zroce_qp *qp, struct zroce_request *request)
+bool zroce_trigger_released(struct zroce_qp *qp, struct zroce_request *request)
 {
 	const struct zroce_send_wqe *wqe = &request->wqe;
 
@@ -33,15 +30,7 @@ static noinline bool released(struct zroce_qp *qp, struct zroce_request *request
 	return true;
 }
 
-static bool fenced(const struct zroce_requester *req, const struct zroce_request *request)
-{
-	/* An earlier request may have to be resent with the key that this one changes. */
-	if (request->traits & ZROCE_STAYS_LOCAL && request->wqe.opcode != ZROCE_WR_REG_MR)
-		return req->sq.head != req->started;
-	return request->wqe.flags & ZROCE_SEND_FENCE && req->awaiting_reply;
-}
-
-static noinline u8 change_keys(struct zroce_qp *qp, const struct zroce_send_wqe *wqe)
+u8 zroce_change_keys(struct zroce_qp *qp, const struct zroce_send_wqe *wqe)
 {
 	struct zroce_bind bind = {
 		.key = wqe->rkey,
@@ -60,76 +49,4 @@ static noinline u8 change_keys(struct zroce_qp *qp, const struct zroce_send_wqe 
 	else
 		done = zroce_region_invalidate(&qp->domain, wqe->key, false);
 	return done ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR;
-}
-
-/*
- * A bad lkey must show before anything happens at the peer. The first packet of
- * a SEND or a WRITE checks the first SGE by itself.
- */
-static bool buffers_allowed(const struct zroce_qp *qp, const struct zroce_request *request)
-{
-	bool scatters = request->traits & ZROCE_SCATTERS;
-
-	if (request->wqe.num_sge <= !scatters)
-		return true;
-	return zroce_sges_allow(&qp->domain, request->sge, request->wqe.num_sge, request->length,
-				scatters ? IB_ACCESS_LOCAL_WRITE : 0);
-}
-
-static void start(struct zroce_qp *qp, struct zroce_request *request)
-{
-	struct zroce_requester *req = &qp->req;
-
-	request->first_psn = req->end;
-	if (unlikely(request->status))
-		request->traits &= ~ZROCE_AWAITS_REPLY;
-	else if (unlikely(request->traits & ZROCE_STAYS_LOCAL))
-		request->status = change_keys(qp, &request->wqe);
-	else if (unlikely(!buffers_allowed(qp, request)))
-		request->status = IB_WC_LOC_PROT_ERR;
-	else
-		req->end += qp->service == ZROCE_OP_UD ? 1 : zroce_packets(qp, request->length);
-	request->end_psn = req->end;
-
-	if (request->traits & ZROCE_AWAITS_REPLY)
-		req->awaiting_reply++;
-	if (unlikely(request->status) && !request->cancelled)
-		req->halted = true;
-	if (unlikely(req->cancel_count))
-		req->cancel_count--;
-	req->started++;
-	trace_zroce_post(qp->qpn, request);
-}
-
-enum zroce_start_result zroce_start_request(struct zroce_qp *qp)
-{
-	struct zroce_requester *req = &qp->req;
-	struct zroce_request *request;
-
-	if (unlikely(req->halted))
-		return ZROCE_START_NEEDS_ACK;
-	if (unlikely(READ_ONCE(qp->state) != IB_QPS_RTS))
-		return ZROCE_START_IDLE;
-	if (req->started == req->sq.fetched) {
-		switch (zroce_sq_fetch(&req->sq)) {
-		case ZROCE_FETCHED:
-			break;
-		case ZROCE_FETCH_EMPTY:
-			return ZROCE_START_IDLE;
-		case ZROCE_FETCH_NO_ROOM:
-			return ZROCE_START_NEEDS_ACK;
-		case ZROCE_FETCH_WILD:
-			zroce_fail_fatally(qp);
-			return ZROCE_START_WAITING;
-		}
-	}
-	request = zroce_sq_request(&req->sq, req->started);
-	if (likely(!request->status)) {
-		if (unlikely(request->wqe.flags & ZROCE_SEND_TRIGGERED) && !released(qp, request))
-			return ZROCE_START_WAITING;
-		if (unlikely(fenced(req, request)) && !request->status)
-			return ZROCE_START_NEEDS_ACK;
-	}
-	start(qp, request);
-	return ZROCE_STARTED;
 }

@@ -73,8 +73,9 @@ static u32 emit_data(struct zroce_run *run, struct zroce_request *request, u32 p
 	struct zroce_cursor from __uninitialized;
 	u32 sent = 0;
 
+	attach &= zroce_mtu(qp) >= ZEROCOPY_MIN_PAYLOAD;
 	zroce_describe_message(&pkt, qp, request);
-	zroce_open_request(&from, qp, request, offset);
+	zroce_open_request(&from, qp, request, offset, 0);
 	do {
 		pkt.psn = psn + sent;
 		pkt.length = min(left, zroce_mtu(qp));
@@ -86,7 +87,17 @@ static u32 emit_data(struct zroce_run *run, struct zroce_request *request, u32 p
 						pkt.psn == request->first_psn, !left);
 		result = zroce_send_packet(run->batch, &pkt, &from,
 					   attach && pkt.length >= ZEROCOPY_MIN_PAYLOAD);
-	} while (likely(!result) && ++sent < count);
+		if (unlikely(result))
+			break;
+		/* The last of them may end the message, or ask for an ACK. */
+		if (++sent + 1 < count && !attach && !(pkt.flags & ZROCE_PKT_FIRST)) {
+			u32 more = zroce_send_middles(run->batch, &pkt, &from, count - sent - 1,
+						      qp->mtu_shift);
+
+			sent += more;
+			left -= more << qp->mtu_shift;
+		}
+	} while (sent < count);
 	zroce_cursor_close(&from);
 
 	if (unlikely(result == ZROCE_SEND_BAD_SOURCE))
@@ -222,7 +233,7 @@ static __always_inline bool transmit_small(struct zroce_run *run, struct zroce_r
 	pkt.length = request->length;
 	zroce_describe_message(&pkt, qp, request);
 	zroce_describe_position(&pkt, qp, &request->wqe, true, true);
-	zroce_open_request(&from, qp, request, 0);
+	zroce_open_request(&from, qp, request, 0, 0);
 	result = zroce_send_packet(run->batch, &pkt, &from, false);
 	zroce_cursor_close(&from);
 	if (unlikely(result == ZROCE_SEND_BAD_SOURCE)) {
@@ -304,7 +315,7 @@ bool zroce_transmit_connected(struct zroce_run *run, struct zroce_request *reque
 {
 	const struct zroce_qp *qp = run->qp;
 
-	if (request->length < min_t(u32, zroce_mtu(qp) + 1, ZEROCOPY_MIN_PAYLOAD) &&
+	if (request->end_psn - request->first_psn == 1 && request->length < ZEROCOPY_MIN_PAYLOAD &&
 	    request->traits & ZROCE_GATHERS && qp->service == ZROCE_OP_RC &&
 	    qp->req.nxt == qp->req.max && !run->paced)
 		return transmit_small(run, request);

@@ -15,48 +15,91 @@ enum zroce_crc_unit {
 	ZROCE_CRC_VPCLMUL,
 };
 
-u32 zroce_crc_avx(u32 crc, const void *src, size_t length);
-u32 zroce_crc_vpclmul(u32 crc, const void *src, size_t length);
-u32 zroce_crc_copy_avx(u32 crc, const void *src, size_t length, void *dst);
-u32 zroce_crc_copy_vpclmul(u32 crc, const void *src, size_t length, void *dst);
+/* A sum in progress. crc_x86.S knows this layout. */
+struct zroce_crc {
+	u32 value;
+	u32 head_length;		/* if set, the sum is that of head, yet to be taken */
+	const u8 *head;
+	enum zroce_crc_unit unit;
+};
 
-static __always_inline u32 zroce_crc(enum zroce_crc_unit unit, u32 crc, const void *src,
-				     size_t length)
+void zroce_crc_avx(struct zroce_crc *crc, const void *src, size_t length);
+void zroce_crc_vpclmul(struct zroce_crc *crc, const void *src, size_t length);
+void zroce_crc_copy_avx(struct zroce_crc *crc, const void *src, size_t length, void *dst);
+void zroce_crc_copy_vpclmul(struct zroce_crc *crc, const void *src, size_t length, void *dst);
+
+static __always_inline bool zroce_crc_has_vectors(const struct zroce_crc *crc)
 {
 #ifdef CONFIG_X86_64
+	return crc->unit != ZROCE_CRC_KERNEL;
+#else
+	return false;
+#endif
+}
+
+/*
+ * Start from zero with @head. With vectors it must be whole blocks and stay
+ * as it is: it is summed with what follows, which saves a reduction.
+ */
+static __always_inline void zroce_crc_start(struct zroce_crc *crc, const void *head, u32 length)
+{
+	crc->head = head;
+	if (zroce_crc_has_vectors(crc)) {
+		crc->head_length = length;
+	} else {
+		crc->head_length = 0;
+		crc->value = crc32_le(0, head, length);
+	}
+}
+
+static __always_inline u32 zroce_crc_value(struct zroce_crc *crc)
+{
+	u32 length = crc->head_length;
+
+	if (length && zroce_crc_has_vectors(crc)) {
+		crc->value = 0;
+		crc->head_length = 0;
+		zroce_crc_avx(crc, crc->head, length);
+	}
+	return crc->value;
+}
+
+static __always_inline void zroce_crc_add(struct zroce_crc *crc, const void *src, size_t length)
+{
 	size_t blocks = length & -ZROCE_CRC_BLOCK;
 
-	if (unit != ZROCE_CRC_KERNEL && blocks) {
-		crc = unit == ZROCE_CRC_AVX ? zroce_crc_avx(crc, src, blocks) :
-					      zroce_crc_vpclmul(crc, src, blocks);
+	if (zroce_crc_has_vectors(crc) && blocks) {
+		if (crc->unit == ZROCE_CRC_AVX)
+			zroce_crc_avx(crc, src, blocks);
+		else
+			zroce_crc_vpclmul(crc, src, blocks);
 		if (length == blocks)
-			return crc;
+			return;
 		src += blocks;
 		length -= blocks;
 	}
-#endif
-	return crc32_le(crc, src, length);
+	crc->value = crc32_le(zroce_crc_value(crc), src, length);
 }
 
 /* The CRC is that of the copy, whatever happens to the source meanwhile. */
-static __always_inline u32 zroce_crc_copy(enum zroce_crc_unit unit, u32 crc, void *dst,
-					  const void *src, size_t length)
+static __always_inline void zroce_crc_copy(struct zroce_crc *crc, void *dst, const void *src,
+					   size_t length)
 {
-#ifdef CONFIG_X86_64
 	size_t blocks = length & -ZROCE_CRC_BLOCK;
 
-	if (unit != ZROCE_CRC_KERNEL && blocks) {
-		crc = unit == ZROCE_CRC_AVX ? zroce_crc_copy_avx(crc, src, blocks, dst) :
-					      zroce_crc_copy_vpclmul(crc, src, blocks, dst);
+	if (zroce_crc_has_vectors(crc) && blocks) {
+		if (crc->unit == ZROCE_CRC_AVX)
+			zroce_crc_copy_avx(crc, src, blocks, dst);
+		else
+			zroce_crc_copy_vpclmul(crc, src, blocks, dst);
 		if (length == blocks)
-			return crc;
+			return;
 		src += blocks;
 		dst += blocks;
 		length -= blocks;
 	}
-#endif
 	memcpy(dst, src, length);
-	return crc32_le(crc, dst, length);
+	crc->value = crc32_le(zroce_crc_value(crc), dst, length);
 }
 
 #endif

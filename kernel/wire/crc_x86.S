@@ -2,14 +2,18 @@
 /*
  * CRC-32 by carry-less multiplication, alone or fused with a copy.
  *
- * u32 zroce_crc_avx(u32 crc, const void *src, size_t length)
- * u32 zroce_crc_copy_avx(u32 crc, const void *src, size_t length, void *dst)
+ * void zroce_crc_avx(struct zroce_crc *crc, const void *src, size_t length)
+ * void zroce_crc_copy_avx(struct zroce_crc *crc, const void *src, size_t length, void *dst)
  *
  * and the same with _vpclmul, which folds 256 bits at a time. The length is a
  * multiple of 16, and not zero. Each source byte is loaded once, so the CRC is
  * that of the copy even while another CPU writes the source.
  */
 #include <linux/linkage.h>
+
+#define VALUE		0(%rdi)
+#define HEAD_LENGTH	4(%rdi)
+#define HEAD		8(%rdi)
 
 .section .rodata
 .balign 16
@@ -58,8 +62,28 @@
 .endif
 .endm
 
+/* Leave in %xmm9 what the sum so far adds to the first block. */
+.macro CARRY_IN
+	MULTIPLIERS xmm, 16
+	mov HEAD_LENGTH, %eax
+	neg %rax
+	jnz 6f
+	vmovd VALUE, %xmm9
+	jmp 8f
+6:	mov HEAD, %r8
+	sub %rax, %r8
+	vpxor %xmm9, %xmm9, %xmm9
+7:	vpxor (%r8, %rax), %xmm9, %xmm7
+	vpclmulqdq $0x00, %xmm8, %xmm7, %xmm9
+	vpclmulqdq $0x11, %xmm8, %xmm7, %xmm7
+	vpxor %xmm7, %xmm9, %xmm9
+	add $16, %rax
+	jnz 7b
+8:
+.endm
+
 .macro CRC r, w1, w2, w4, w8, copy
-	vmovd %edi, %xmm9
+	CARRY_IN
 	add %rdx, %rsi
 .if \copy
 	add %rdx, %rcx
@@ -69,7 +93,6 @@
 	jle 1f
 	LOAD xmm, 7, 0, \copy
 	vpxor %xmm9, %xmm7, %xmm7
-	MULTIPLIERS xmm, 16
 	add $16, %rdx
 	jnz 4f
 	jmp 5f
@@ -126,6 +149,7 @@
 	vpclmulqdq $0x00, .Lbarrett(%rip), %xmm9, %xmm9
 	vpxor %xmm9, %xmm7, %xmm7
 	vpextrd $1, %xmm7, %eax
+	mov %rax, VALUE		/* and clear HEAD_LENGTH */
 	RET
 .endm
 

@@ -172,7 +172,7 @@ static __always_inline void build_extra_headers(const struct zroce_packet *pkt, 
 	}
 }
 
-static __always_inline void zroce_packet_build(const struct zroce_packet *pkt, u8 *header)
+static __always_inline void zroce_bth_build(const struct zroce_packet *pkt, u8 *header)
 {
 	u32 word = (u32)pkt->opcode << 24 | zroce_pad(pkt->length) << BTH_PAD_SHIFT | DEFAULT_PKEY;
 	bool cnp = pkt->opcode == ZROCE_OP_CNP;
@@ -180,8 +180,13 @@ static __always_inline void zroce_packet_build(const struct zroce_packet *pkt, u
 	give32(&header, word | (pkt->solicited ? BTH_SOLICITED : 0) | (cnp ? 0 : BTH_MIGRATED));
 	give32(&header, pkt->qpn | (cnp ? BTH_BECN : 0));
 	give32(&header, (pkt->psn & ZROCE_PSN_MASK) | (pkt->ack_request ? BTH_ACK_REQUEST : 0));
+}
+
+static __always_inline void zroce_packet_build(const struct zroce_packet *pkt, u8 *header)
+{
+	zroce_bth_build(pkt, header);
 	if (pkt->flags & EXTRA_HEADERS)
-		build_extra_headers(pkt, header);
+		build_extra_headers(pkt, header + ZROCE_BTH_SIZE);
 }
 
 #endif

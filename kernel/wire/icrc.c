@@ -31,7 +31,7 @@ static enum zroce_crc_unit take_unit(void)
 
 void zroce_icrc_end(struct zroce_icrc *icrc)
 {
-	if (icrc->unit != ZROCE_CRC_KERNEL)
+	if (icrc->crc.unit != ZROCE_CRC_KERNEL)
 		kernel_fpu_end();
 }
 #else
@@ -52,6 +52,8 @@ void zroce_icrc_end(struct zroce_icrc *icrc)
 /* Until zroce_icrc_end(), do not enter the network stack: it may want the FPU. */
 void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4)
 {
+	static_assert(offsetof(struct zroce_crc, head_length) == 4);
+	static_assert(offsetof(struct zroce_crc, head) == 8);
 	static_assert(offsetofend(struct zroce_icrc, v4.ip) == offsetof(struct zroce_icrc, udp));
 	static_assert(offsetofend(struct zroce_icrc, v6.ip) == offsetof(struct zroce_icrc, udp));
 
@@ -76,5 +78,6 @@ void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, b
 	}
 	icrc->udp.check = CSUM_MANGLED_0;
 	icrc->ipv4 = ipv4;
-	icrc->unit = take_unit();
+	icrc->shape = 0;
+	icrc->crc.unit = take_unit();
 }

@@ -44,32 +44,45 @@ struct zroce_icrc {
 	u8 header[ZROCE_MAX_HEADER];
 	u8 prefix_size;			/* from the ones to the BTH */
 	bool ipv4;
-	enum zroce_crc_unit unit;
+	struct zroce_crc crc;
+
+	/* What to sum. Like the lengths above, it changes only with the packets' sizes. */
+	u32 shape;
+	u32 length;
+	const u8 *start;
 };
 
 void zroce_icrc_choose_unit(void);
 void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4);
 void zroce_icrc_end(struct zroce_icrc *icrc);
 
-/* The CRC up to the payload, of a packet of @size bytes from BTH to ICRC. */
-static __always_inline u32 zroce_icrc_headers(struct zroce_icrc *icrc, u32 header_size, u32 size,
-					      u16 ip_id)
+static inline void zroce_icrc_reshape(struct zroce_icrc *icrc, u32 header_size, u32 size)
 {
-	const u8 *end = (u8 *)icrc + offsetof(struct zroce_icrc, header) + header_size;
-	u32 length = icrc->prefix_size + header_size;
-
 	icrc->udp.len = htons(sizeof(struct udphdr) + size);
-	if (icrc->ipv4) {
+	if (icrc->ipv4)
 		icrc->v4.ip.tot_len = htons(sizeof(struct iphdr) + sizeof(struct udphdr) + size);
-		icrc->v4.ip.id = htons(ip_id);
-	} else {
+	else
 		icrc->v6.ip.payload_len = icrc->udp.len;
+	icrc->length = icrc->prefix_size + header_size;
+	if (zroce_crc_has_vectors(&icrc->crc))
+		icrc->length = round_up(icrc->length, ZROCE_CRC_BLOCK);
+	icrc->start = (u8 *)icrc + offsetof(struct zroce_icrc, header) + header_size - icrc->length;
+}
+
+/* Start icrc->crc with the headers of a packet of @size bytes from BTH to ICRC. */
+static __always_inline void zroce_icrc_headers(struct zroce_icrc *icrc, u32 header_size, u32 size,
+					       u16 ip_id)
+{
+	u32 shape = size << BITS_PER_BYTE | header_size;
+
+	if (shape != icrc->shape) {
+		icrc->shape = shape;
+		zroce_icrc_reshape(icrc, header_size, size);
 	}
+	if (icrc->ipv4)
+		icrc->v4.ip.id = htons(ip_id);
 	icrc->header[4] = 0xff;		/* FECN, BECN and reserved bits */
-	if (!IS_ENABLED(CONFIG_X86_64) || icrc->unit == ZROCE_CRC_KERNEL)
-		return crc32_le(0, end - length, length);
-	length = round_up(length, ZROCE_CRC_BLOCK);
-	return zroce_crc_avx(0, end - length, length);
+	zroce_crc_start(&icrc->crc, icrc->start, icrc->length);
 }
 
 #endif

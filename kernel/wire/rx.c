@@ -107,14 +107,15 @@ static __always_inline struct kvec *find_payload(struct gate *gate, u32 length)
 static __always_inline bool icrc_matches(struct gate *gate, u32 header_size, u32 size,
 					 const struct kvec *end, const u8 *trailer, u32 pad)
 {
-	u32 crc = zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
+	struct zroce_crc *crc = &gate->icrc.crc;
 	const struct kvec *piece;
 
+	zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
 	for (piece = gate->free_piece; piece != end; piece++)
-		crc = zroce_crc(gate->icrc.unit, crc, piece->iov_base, piece->iov_len);
+		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
 	if (pad)
-		crc = crc32_le(crc, trailer, pad);
-	return ~crc == get_unaligned_le32(trailer + pad);
+		zroce_crc_add(crc, trailer, pad);
+	return ~zroce_crc_value(crc) == get_unaligned_le32(trailer + pad);
 }
 
 /* GRO merges consecutive IPv4 IDs and constant ones, and does not say which. */

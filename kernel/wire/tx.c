@@ -21,35 +21,14 @@
 #define SLACK		ZROCE_MAX_HEADER
 #define MAX_RIDER	20
 
-struct transmitter {
-	struct zroce_batch batch;
-	u16 next_ip_id;
-	const struct sk_buff *in_stack;
-};
-
-static DEFINE_PER_CPU(struct transmitter, transmitters);
+DEFINE_PER_CPU(struct zroce_batch, zroce_batches);
+static DEFINE_PER_CPU(u16, next_ip_id);
+static DEFINE_PER_CPU(const struct sk_buff *, in_stack);
 
 /* Return: the skb that this CPU is handing to the network stack, if any. */
 const struct sk_buff *zroce_tx_in_stack(void)
 {
-	return __this_cpu_read(transmitters.in_stack);
-}
-
-struct zroce_batch *zroce_batch_start(struct zroce_port *port, const struct zroce_path *path,
-				      u16 source_port, bool single)
-{
-	struct zroce_batch *batch = this_cpu_ptr(&transmitters.batch);
-
-	lockdep_assert_in_softirq();
-	lockdep_assert(!batch->skb);
-	batch->port = port;
-	batch->path = path;
-	batch->source_port = source_port;
-	batch->single = single;
-	batch->among_batches = true;
-	batch->status = ZROCE_TX_OK;
-	batch->batched = false;
-	return batch;
+	return __this_cpu_read(in_stack);
 }
 
 static u32 outer_size(const struct zroce_batch *batch)
@@ -171,7 +150,7 @@ static noinline bool open_skb(struct zroce_batch *batch, u32 size)
 	batch->riders = 0;
 	batch->copied = 0;
 	batch->attached = 0;
-	batch->ip_id = __this_cpu_read(transmitters.next_ip_id);
+	batch->ip_id = __this_cpu_read(next_ip_id);
 	batch->scratch = NULL;
 	batch->run = skb_tail_pointer(skb);
 	batch->write = batch->run;
@@ -218,6 +197,20 @@ static bool must_go_singly(const struct zroce_batch *batch)
 	       zroce_setting(batch->port, wire) == ZROCE_WIRE_STRICT;
 }
 
+/* Account for a packet of @size whose headers are in batch->icrc, and start its CRC. */
+static __always_inline void count_in(struct zroce_batch *batch, u32 header_size, u32 size)
+{
+	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
+	u16 ip_id = batch->ip_id + batch->count;
+
+	/* Only the last segment may be shorter than the first. */
+	batch->length += size;
+	if (++batch->count == MAX_SEGMENTS || size < batch->segment ||
+	    batch->length + size > MAX_LENGTH)
+		batch->room = 0;
+	zroce_icrc_headers(&batch->icrc, header_size, size, ip_id);
+}
+
 /**
  * zroce_batch_begin() - add a packet's headers
  * @batch: which is sent first if the packet cannot join it
@@ -249,16 +242,41 @@ bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt
 	to = batch->write;
 	batch->write += header_size;
 	memcpy(to, header, ZROCE_MAX_HEADER);
-	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
-	batch->crc = zroce_icrc_headers(&batch->icrc, header_size, size,
-					batch->ip_id + batch->count);
-
-	/* Only the last segment may be shorter than the first. */
-	batch->length += size;
-	if (++batch->count == MAX_SEGMENTS || size < batch->segment ||
-	    batch->length + size > MAX_LENGTH)
-		batch->room = 0;
+	count_in(batch, header_size, size);
 	return true;
+}
+
+/**
+ * zroce_batch_add_middles() - add the packets from the middle of a message, by copy
+ * @batch: which is not sent, or given more memory, to make room
+ * @pkt: the first of them; it has only a BTH, and its PSN is advanced
+ * @data: their payload
+ * @count: how many there are
+ *
+ * Return: how many were added.
+ */
+u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt, const void *data,
+			    u32 count)
+{
+	u32 length = pkt->length, size = ZROCE_BTH_SIZE + length + ZROCE_ICRC_SIZE, added;
+	u8 *to = batch->write;
+
+	/* An MTU is whole blocks, which lets the compiler drop the CRC's tail. */
+	length &= -ZROCE_CRC_BLOCK;
+	for (added = 0; added < count && size <= batch->room && to + size <= batch->limit; added++) {
+		trace_zroce_packet(true, pkt);
+		zroce_bth_build(pkt, batch->icrc.header);
+		memcpy(to, batch->icrc.header, ZROCE_BTH_SIZE);
+		count_in(batch, ZROCE_BTH_SIZE, size);
+		zroce_crc_copy(&batch->icrc.crc, to + ZROCE_BTH_SIZE, data, length);
+		to += size;
+		put_unaligned_le32(~batch->icrc.crc.value, to - ZROCE_ICRC_SIZE);
+		data += length;
+		pkt->psn++;
+	}
+	batch->write = to;
+	batch->copied += added * length;
+	return added;
 }
 
 /* Add payload by reference. Return: how much, which is up to the end of its page. */
@@ -271,7 +289,7 @@ u32 zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length)
 	close_run(batch);
 	add_frag(batch, page, offset, length);
 	skb_shinfo(batch->tail)->flags |= SKBFL_SHARED_FRAG;
-	batch->crc = zroce_crc(batch->icrc.unit, batch->crc, data, length);
+	zroce_crc_add(&batch->icrc.crc, data, length);
 	batch->attached += length;
 	return length;
 }
@@ -352,12 +370,12 @@ static int enter_stack(const struct zroce_path *path, struct sk_buff *skb)
 {
 	int result;
 
-	__this_cpu_write(transmitters.in_stack, skb);
+	__this_cpu_write(in_stack, skb);
 	if (path->ipv4 || !IS_ENABLED(CONFIG_IPV6))
 		result = ip_local_out(path->netns->net, NULL, skb);
 	else
 		result = ip6_local_out(path->netns->net, NULL, skb);
-	__this_cpu_write(transmitters.in_stack, NULL);
+	__this_cpu_write(in_stack, NULL);
 	return result;
 }
 
@@ -410,7 +428,7 @@ void zroce_batch_flush(struct zroce_batch *batch)
 	close_run(batch);
 	close_skb(batch);
 	finish_headers(batch, skb);
-	__this_cpu_add(transmitters.next_ip_id, batch->count);
+	__this_cpu_add(next_ip_id, batch->count);
 
 	if (unlikely(zroce_port_injecting(batch->port)))
 		result = inject_and_send(batch, skb);

@@ -43,7 +43,6 @@ struct zroce_batch {
 	u32 count;
 	u32 copied;
 	u32 attached;
-	u32 crc;
 	u16 ip_id;
 	u16 riders;
 
@@ -55,9 +54,29 @@ struct zroce_batch {
 	struct zroce_icrc icrc;
 };
 
-struct zroce_batch *zroce_batch_start(struct zroce_port *port, const struct zroce_path *path,
-				      u16 source_port, bool single);
+DECLARE_PER_CPU(struct zroce_batch, zroce_batches);
+
+static inline struct zroce_batch *zroce_batch_start(struct zroce_port *port,
+						    const struct zroce_path *path, u16 source_port,
+						    bool single)
+{
+	struct zroce_batch *batch = this_cpu_ptr(&zroce_batches);
+
+	lockdep_assert_in_softirq();
+	lockdep_assert(!batch->skb);
+	batch->port = port;
+	batch->path = path;
+	batch->source_port = source_port;
+	batch->single = single;
+	batch->among_batches = true;
+	batch->status = ZROCE_TX_OK;
+	batch->batched = false;
+	return batch;
+}
+
 bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt, u32 refs);
+u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt, const void *data,
+			    u32 count);
 u32 zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length);
 void zroce_batch_flush(struct zroce_batch *batch);
 void zroce_batch_abandon(struct zroce_batch *batch);
@@ -81,7 +100,7 @@ static inline void zroce_batch_steer(struct zroce_batch *batch, const struct zro
 static __always_inline void zroce_batch_copy(struct zroce_batch *batch, const void *data,
 					     u32 length)
 {
-	batch->crc = zroce_crc_copy(batch->icrc.unit, batch->crc, batch->write, data, length);
+	zroce_crc_copy(&batch->icrc.crc, batch->write, data, length);
 	batch->write += length;
 	batch->copied += length;
 }
@@ -94,9 +113,9 @@ static __always_inline void zroce_batch_end(struct zroce_batch *batch,
 
 	if (pad) {
 		memset(batch->write, 0, sizeof(u32));
-		batch->crc = crc32_le(batch->crc, batch->write, pad);
+		zroce_crc_add(&batch->icrc.crc, batch->write, pad);
 	}
-	icrc = cpu_to_le32(~batch->crc);
+	icrc = cpu_to_le32(~zroce_crc_value(&batch->icrc.crc));
 	memcpy(batch->write + pad, &icrc, sizeof(icrc));
 	batch->write += pad + sizeof(icrc);
 }

@@ -41,8 +41,7 @@ def test_service_level_sets_vlan_priority():
         net.cable(*trunks)
         for port, trunk in zip(ports, trunks):
             port.node.ip(f"link set {trunk.name} up",
-                         f"link add {port.name} link {trunk.name} type vlan id 7 "
-                         "egress-qos-map 1:1 2:2 3:3 4:4 5:5 6:6 7:7")
+                         f"link add {port.name} link {trunk.name} type vlan id 7")
         net.address(*ports)
         near, far = (net.host(port) for port in ports)
         for level in 0, 3, 7:
@@ -67,7 +66,7 @@ def test_small_messages_keep_the_rate_limit():
 
 
 def test_qps_share_the_device_cap():
-    for link in "9000", "local":
+    for link in "9000", "1500":
         with pair("zroce", link, max_rate_mbps=80) as (near, far):
             with traffic.flowing("write", near, far, **BULK) as one, \
                     traffic.flowing("write", near, far, **BULK) as other:

@@ -8,7 +8,7 @@
 #define MALFORMED	"rx_drop_bad_header rx_drop_bad_opcode rx_drop_bad_length"
 #define UNWANTED	"rx_drop_stale rx_drop_qp_state rx_drop_bad_opcode rx_drop_bad_qkey " \
 			"rx_drop_bad_length rx_refused_requests out_of_buffer " \
-			"rp_cnp_handled rp_cnp_ignored"
+			"out_of_sequence rp_cnp_handled rp_cnp_ignored"
 
 static void expect_counted(struct endpoint *ep, const char *names, uint64_t wanted)
 {

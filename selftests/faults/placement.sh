@@ -76,6 +76,8 @@ moved_away() {
 }
 
 check "set up" pair || finish
+in_ns a sysctl -qw net.ipv6.conf.eth0.keep_addr_on_down=1
+in_ns b sysctl -qw net.ipv6.conf.eth0.keep_addr_on_down=1
 program follows changes zr0 zr1
 check "on a dummy netdev" on_dummy
 ip -n a link add spare type dummy

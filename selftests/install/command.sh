@@ -46,6 +46,10 @@ ip address add 10.0.0.1/24 dev eth0
 index=$(wait_until gid_index zr0 10.0.0.1)
 check "up: again, and IPv4 is preferred" says 0 "^GID index: $index \\(10.0.0.1\\)" zroce up eth0
 check "up: there is still one device" test "$(rdma link | wc -l)" = 1
+ip link add eth0.7 link eth0 up type vlan id 7 && ip address add 10.0.7.1/24 dev eth0.7
+wait_until gid_index zr0 10.0.7.1 >/dev/null
+check "up: a VLAN shares the device below it" says 0 '^GID index: .*10.0.7.1' zroce up eth0.7
+ip link delete eth0.7
 check "up: a name that is taken" says 1 'named zr0 already' zroce up eth1 --name zr0
 
 check "check: all is well, for any user" says 0 '^ok +zr0 transfer' as_nobody zroce check

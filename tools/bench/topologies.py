@@ -12,7 +12,8 @@ MARKING = ("parent 1:1 handle 2: red limit 256k min 20k max 100k avpkt 1100 burs
 
 def shape(port: Port, queue: str = QUEUE, mbps: int = MBPS) -> None:
     """A queue of 1,000 packets, or another, in front of a line of that speed."""
-    port.qdisc(f"root handle 1: tbf rate {mbps}mbit burst 5000 limit 1m", queue)
+    port.qdisc("root handle 9: pfifo", f"root handle 1: tbf rate {mbps}mbit burst 5000 limit 1m",
+               queue)
 
 
 class Spoke(NamedTuple):

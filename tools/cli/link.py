@@ -91,7 +91,8 @@ def up(args: argparse.Namespace) -> int:
     netdevs = system.netdevs()
     if args.netdev not in netdevs:
         raise Failure(f"there is no netdev named {args.netdev}; there are: {', '.join(netdevs)}")
-    present = [device for device in system.devices() if device.netdev == args.netdev]
+    below = system.below_vlans(args.netdev)
+    present = [Device(each.name, args.netdev) for each in system.devices() if each.netdev == below]
     device = present[0] if present else add(args.netdev, args.name)
     if args.name not in (None, device.name):
         raise Failure(f"{args.netdev} has a zroce device already, named {device.name}")
@@ -108,8 +109,9 @@ def up(args: argparse.Namespace) -> int:
 
 
 def down(args: argparse.Namespace) -> int:
+    below = args.name and system.below_vlans(args.name)
     chosen = [device for device in system.devices()
-              if args.name in (None, device.name, device.netdev)]
+              if args.name in (None, device.name) or below == device.netdev]
     if not chosen and args.name and (system.DEVICES / args.name).exists():
         raise Failure(f"{args.name} is not a zroce device on a netdev of this namespace")
     if not chosen:

@@ -36,7 +36,17 @@ def is_zroce(name: str) -> bool:
 
 
 def netdevs() -> dict[str, dict[str, Any]]:
-    return {link["ifname"]: link for link in query("ip", "link")}
+    return {link["ifname"]: link for link in query("ip", "-d", "link")}
+
+
+def below_vlans(name: str) -> str:
+    """A device that is asked for on a VLAN goes on the netdev below it."""
+    links = netdevs()
+    while links.get(name, {}).get("linkinfo", {}).get("info_kind") == "vlan":
+        if "link" not in links[name]:  # It is in another namespace.
+            break
+        name = links[name]["link"]
+    return name
 
 
 @dataclass

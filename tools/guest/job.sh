@@ -78,6 +78,11 @@ set_up() {
 	busybox rm -f /etc/hosts
 	printf '127.0.0.1 localhost zroce-guest\n::1 localhost\n' >/etc/hosts
 	busybox ip link set lo up
+	# No neighbour can be resolved until detection of duplicate addresses has ended.
+	if [ -d /proc/sys/net/ipv6 ]; then
+		echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+		echo 1 >/proc/sys/net/core/devconf_inherit_init_net
+	fi
 	load
 	((hosts == 0)) || wire
 }

@@ -25,15 +25,18 @@ u32 crc32_le(u32 crc, const void *data, size_t length)
 	return crc;
 }
 
-static bool agrees(enum zroce_crc_unit unit, u32 seed, const u8 *src, size_t length, u32 expected)
+static bool agrees(struct zroce_crc alone, const u8 *src, size_t length, u32 expected)
 {
+	struct zroce_crc fused = alone;
 	static u8 room[ALIGNMENTS + ALIGNMENTS + LONGEST + ALIGNMENTS], filler[ALIGNMENTS];
 	u8 *dst = room + ALIGNMENTS + random() % ALIGNMENTS;
 
 	memset(filler, FILLER, sizeof(filler));
 	memset(room, FILLER, sizeof(room));
-	if (zroce_crc(unit, seed, src, length) == expected &&
-	    zroce_crc_copy(unit, seed, dst, src, length) == expected && !memcmp(dst, src, length) &&
+	zroce_crc_add(&alone, src, length);
+	zroce_crc_copy(&fused, dst, src, length);
+	if (zroce_crc_value(&alone) == expected && zroce_crc_value(&fused) == expected &&
+	    !memcmp(dst, src, length) &&
 	    !memcmp(dst - ALIGNMENTS, filler, ALIGNMENTS) &&
 	    !memcmp(dst + length, filler, ALIGNMENTS))
 		return true;
@@ -44,16 +47,21 @@ static bool agrees(enum zroce_crc_unit unit, u32 seed, const u8 *src, size_t len
 static bool agrees_everywhere(enum zroce_crc_unit unit, const u8 *start, const u8 *end)
 {
 	for (const u8 *src = start; src < start + ALIGNMENTS; src++) {
-		u32 seed = mrand48(), expected = seed;
+		struct zroce_crc crc = { .unit = unit, .value = mrand48() };
+		u32 head = random() % 7 * ZROCE_CRC_BLOCK;
+		u32 expected = head ? crc32_le(0, end - head, head) : crc.value;
 
+		if (head)
+			zroce_crc_start(&crc, end - head, head);
 		for (size_t length = 0; length <= LONGEST; length++) {
-			if (!agrees(unit, seed, src, length, expected))
+			if (!agrees(crc, src, length, expected))
 				return false;
 			expected = crc32_le(expected, src + length, 1);
 		}
 	}
 	for (const u8 *src = end - LONGEST; src <= end; src++)
-		if (!agrees(unit, ~0, src, end - src, crc32_le(~0, src, end - src)))
+		if (!agrees((struct zroce_crc){ .unit = unit, .value = ~0 }, src, end - src,
+			    crc32_le(~0, src, end - src)))
 			return false;
 	return true;
 }

@@ -43,14 +43,19 @@ u32 crc32_le(u32 crc, const void *data, size_t length)
 	return crc;
 }
 
-static u32 do_job(enum job job, enum zroce_crc_unit unit, u32 crc, size_t offset, size_t size)
+static u32 do_job(enum job job, enum zroce_crc_unit unit, u32 value, size_t offset, size_t size)
 {
+	struct zroce_crc crc = { .unit = unit, .value = value };
+
 	if (job == CRC)
-		return zroce_crc(unit, crc, source + offset, size);
-	if (job == FUSED)
-		return zroce_crc_copy(unit, crc, copy + offset, source + offset, size);
-	memcpy(copy + offset, source + offset, size);
-	return job == COPY ? crc : zroce_crc(unit, crc, copy + offset, size);
+		zroce_crc_add(&crc, source + offset, size);
+	else if (job == FUSED)
+		zroce_crc_copy(&crc, copy + offset, source + offset, size);
+	else
+		memcpy(copy + offset, source + offset, size);
+	if (job == COPY_THEN_CRC)
+		zroce_crc_add(&crc, copy + offset, size);
+	return crc.value;
 }
 
 /* Each call starts from the last one's CRC, so that calls cannot overlap. */
