@@ -47,6 +47,7 @@ struct zroce_request {
 	u8 traits;
 	u8 status;			/* enum ib_wc_status */
 	bool cancelled;
+	u8 chunk;			/* how many responses one packet asks for */
 	struct zroce_send_wqe wqe;
 	struct zroce_sge sge[];		/* or the inline bytes */
 };

@@ -74,12 +74,32 @@ static void note_progress(struct zroce_qp *qp, u64 now)
 		zroce_rewind(qp, req->una);
 }
 
+/* Most requests end with nothing to tell. */
+static void pass_unseen(struct zroce_qp *qp)
+{
+	struct zroce_requester *req = &qp->req;
+	u32 head = req->sq.head, next = req->next, acked = req->acked;
+
+	if (qp->signal_all || qp->counted)
+		return;
+	for (; head != next; head++) {
+		const struct zroce_request *request = zroce_sq_request(&req->sq, head);
+
+		if (request->status || request->traits & ZROCE_AWAITS_REPLY ||
+		    request->wqe.flags & ZROCE_SEND_SIGNALED || psn_before(acked, request->end_psn))
+			break;
+		req->una = request->end_psn;
+	}
+	req->sq.head = head;
+}
+
 /* Complete, in order, every request that has finished or failed. */
 void zroce_complete(struct zroce_qp *qp, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 
 	lockdep_assert_held(&req->lock);
+	pass_unseen(qp);
 	while (req->sq.head != req->started) {
 		struct zroce_request *request = head_request(req);
 

@@ -11,11 +11,11 @@
 
 #define ALPHA_ONE		BIT(16)
 #define ALPHA_GAIN_SHIFT	4
-/* After so many quiet periods, the target rises; rises quickly; is forgotten. */
-#define ADDITIVE_AFTER		3
-#define HYPER_AFTER		48
+/* After so many quiet periods, the target rises quickly; is forgotten. */
+#define HYPER_AFTER		12
 #define RELEASE_AFTER		160
 #define PERIOD_PACKETS		4
+#define MAX_PERIOD_NS		(50ULL * NSEC_PER_MSEC)
 /* Where the first cut starts from if no round trip is known, and the highest target. */
 #define LINE_RATE		400000000U
 
@@ -43,11 +43,38 @@ void zroce_congestion_reset(struct zroce_congestion *congestion)
 	atomic64_set(&congestion->free_at, 0);
 }
 
+/* A READ's responder knows no round trip, and goes by its own pace. */
 static u64 period_of(const struct zroce_qp *qp)
 {
-	return max3((u64)zroce_setting(&qp->nic->port, dcqcn_period_us) * NSEC_PER_USEC,
-		    zroce_stamps_to_ns(READ_ONCE(qp->req.flight.srtt)),
-		    time_to_send(PERIOD_PACKETS * zroce_mtu(qp), qp->congestion.rate));
+	const struct zroce_congestion *cc = &qp->congestion;
+
+	return max((u64)zroce_setting(&qp->nic->port, dcqcn_period_us) * NSEC_PER_USEC,
+		   cc->marked_rtt ?: time_to_send(PERIOD_PACKETS * zroce_mtu(qp), cc->rate));
+}
+
+/*
+ * The round trip while the switch is marking is the same for all who share its
+ * queue, and unlike a running average it does not collapse when that empties.
+ */
+static void measure_marked_rtt(struct zroce_qp *qp, u64 now)
+{
+	const struct zroce_requester *req = &qp->req;
+	struct zroce_congestion *cc = &qp->congestion;
+	u64 rtt;
+
+	if (!cc->rate)
+		cc->marked_rtt = 0;
+	if (qp->service != ZROCE_OP_RC || !psn_before(req->acked, req->nxt))
+		return;
+	rtt = zroce_stamps_to_ns(zroce_stamp(now) - zroce_sent_at(&req->flight, req->acked)->stamp);
+	rtt = min(rtt, MAX_PERIOD_NS);
+	cc->marked_rtt = cc->marked_rtt ? (3 * cc->marked_rtt + rtt) / 4 : rtt;
+}
+
+/* The same for fast and slow QPs, and given even with a cut: that is what evens them out. */
+static u32 additive_step(const struct zroce_qp *qp, u64 period)
+{
+	return rate_of(zroce_mtu(qp), period) / 3;
 }
 
 static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
@@ -63,9 +90,9 @@ static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
 		cc->period_start += period;
 		cc->alpha -= cc->alpha >> ALPHA_GAIN_SHIFT;
 		if (++cc->quiet_periods > HYPER_AFTER)
-			cc->target += cc->target / 8;
-		else if (cc->quiet_periods > ADDITIVE_AFTER)
-			cc->target += rate_of(zroce_mtu(qp), period) / 2;
+			cc->target += max(cc->target / 16, additive_step(qp, period));
+		else
+			cc->target += additive_step(qp, period);
 		cc->target = min(cc->target, LINE_RATE);
 		WRITE_ONCE(cc->rate, cc->quiet_periods < RELEASE_AFTER ?
 				     (cc->rate + cc->target + 1) / 2 : 0);
@@ -73,7 +100,7 @@ static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
 }
 
 /* A CNP has come. The caller holds the requester's lock. */
-void zroce_congestion_notified(struct zroce_qp *qp, u64 now)
+void zroce_congestion_notified(struct zroce_qp *qp, u8 lane, u64 now)
 {
 	u32 floor = zroce_setting(&qp->nic->port, dcqcn_min_rate_mbps) * 1000;
 	const struct zroce_flight *flight = &qp->req.flight;
@@ -85,22 +112,26 @@ void zroce_congestion_notified(struct zroce_qp *qp, u64 now)
 		return;
 	}
 	zroce_qp_count(qp, rp_cnp_handled);
+	/* Avoiding the lane is enough if others are faster. */
+	if (zroce_lane_lags(qp, lane))
+		return;
 
 	guard(spinlock)(&cc->lock);
 	apply_quiet_periods(qp, now);
-	rate = cc->rate;
-	if (!rate) {
-		rate = flight->srtt ? rate_of(flight->window * zroce_mtu(qp),
-					      zroce_stamps_to_ns(flight->srtt)) : LINE_RATE;
-		cc->alpha = ALPHA_ONE;
-	} else if (now < cc->cut_at + period_of(qp)) {
+	cc->quiet_periods = 0;
+	cc->period_start = now;
+	if (!cc->rate)
+		cc->alpha = ALPHA_ONE / 2;
+	else if (now < cc->cut_at + period_of(qp))
 		return;
-	}
+	measure_marked_rtt(qp, now);
+	/* A cut from more than the window allows would change nothing. */
+	rate = cc->marked_rtt ? rate_of(flight->window * zroce_mtu(qp), cc->marked_rtt) : LINE_RATE;
+	WRITE_ONCE(cc->rate, min_not_zero(rate ?: 1, cc->rate));
+	rate = min(cc->rate + additive_step(qp, period_of(qp)), LINE_RATE);
 	cc->target = max(rate, floor);
 	WRITE_ONCE(cc->rate, max(rate - (u32)mul_u64_u32_shr(rate, cc->alpha, 17), floor));
 	cc->alpha += (ALPHA_ONE - cc->alpha) >> ALPHA_GAIN_SHIFT;
-	cc->quiet_periods = 0;
-	cc->period_start = now;
 	cc->cut_at = now;
 }
 

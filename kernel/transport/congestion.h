@@ -6,7 +6,7 @@
 #include "transport/qp.h"
 
 void zroce_congestion_reset(struct zroce_congestion *congestion);
-void zroce_congestion_notified(struct zroce_qp *qp, u64 now);
+void zroce_congestion_notified(struct zroce_qp *qp, u8 lane, u64 now);
 void zroce_congestion_marked(struct zroce_qp *qp, const struct zroce_origin *origin,
 			     const struct zroce_packet *packets, unsigned int count);
 bool zroce_pace_allows(struct zroce_qp *qp, struct zroce_pace *pace, u64 now);

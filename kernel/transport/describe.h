@@ -94,7 +94,7 @@ static inline void zroce_describe_ask(struct zroce_packet *pkt, const struct zro
 static inline u32 zroce_chunk_left(const struct zroce_request *request, u32 psn)
 {
 	return min(request->end_psn - psn,
-		   ZROCE_READ_CHUNK - (psn - request->first_psn) % ZROCE_READ_CHUNK);
+		   request->chunk - ((psn - request->first_psn) & (request->chunk - 1)));
 }
 
 #endif

@@ -139,7 +139,7 @@ static void to_requester(struct zroce_qp *qp, const struct zroce_origin *origin,
 		zroce_lane_avoid(qp, packets->lane);
 	if (unlikely(packets->opcode == ZROCE_OP_CNP)) {
 		while (count--)
-			zroce_congestion_notified(qp, now);
+			zroce_congestion_notified(qp, packets->lane, now);
 		return;
 	}
 	zroce_completer_receive(qp, packets, count, now);
@@ -170,8 +170,9 @@ static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
 
 static bool go_together(const struct zroce_packet *a, const struct zroce_packet *b)
 {
-	return a->qpn == b->qpn && !((a->flags ^ b->flags) & ZROCE_PKT_RESPONSE) &&
-	       !((a->opcode ^ b->opcode) & ZROCE_OP_SERVICE_MASK);
+	return a->qpn == b->qpn &&
+	       (likely(a->opcode == b->opcode) || (!((a->flags ^ b->flags) & ZROCE_PKT_RESPONSE) &&
+						   !((a->opcode ^ b->opcode) & ZROCE_OP_SERVICE_MASK)));
 }
 
 void zroce_engine_receive(struct zroce_port *port, const struct zroce_origin *origin,

@@ -3,12 +3,15 @@
 #include "transport/flight.h"
 
 #define MIN_WINDOW		16
+#define FIRST_WINDOW		64
 #define GROWTH_PER_WINDOW	4
 #define MIN_QUANTUM		4
 #define MAX_QUANTUM		64
 /* Over paths that differ, a lane's turn lasts about this long, so that all stay busy. */
 #define SCATTERED_TURN_NS	NSEC_PER_MSEC
-#define AVOID_TURNS		2
+#define SILENT_PATIENCES	2
+#define MARKED_COST		4
+#define COST_FADE_SHIFT		6
 
 static void set_quantum(struct zroce_flight *flight)
 {
@@ -26,7 +29,8 @@ void zroce_flight_reset(struct zroce_qp *qp)
 
 	*flight = (struct zroce_flight) {
 		.board = flight->board,
-		.window = ZROCE_WINDOW,
+		.window = zroce_setting(&qp->nic->port, congestion_control) ? FIRST_WINDOW :
+									      ZROCE_WINDOW,
 		.lane = zroce_lane_of_port(qp->path.source_port),
 	};
 	set_quantum(flight);
@@ -40,34 +44,58 @@ void zroce_flight_rewound(struct zroce_flight *flight)
 	flight->timed = 0;
 }
 
-/* Go round the lanes, passing over the retired and those that are to miss a turn. */
+/* The cheapest lane with nothing on its way; failing that, the next that is not retired. */
+static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
+{
+	u64 score, least = U64_MAX;
+	u8 best = 0;
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		u8 index = (home + turn) % ZROCE_MAX_LANES;
+		struct zroce_lane *lane = &flight->lanes[index];
+
+		score = (u64)!!(flight->retired & BIT(index)) << 33 |
+			(u64)!!(flight->timed & BIT(index)) << 32;
+		score |= score ? 0 : lane->cost;
+		if (score < least) {
+			least = score;
+			best = index;
+		}
+		lane->cost -= lane->cost >> COST_FADE_SHIFT;
+		turn = turn + 1 < count ? turn + 1 : 0;
+	}
+	return best;
+}
+
+/* While packets arrive in order, the paths are alike, and it is enough to go round. */
 void zroce_lane_next(struct zroce_qp *qp)
 {
-	u32 i, count = zroce_setting(&qp->nic->port, paths);
+	u32 count = zroce_setting(&qp->nic->port, paths);
 	u8 home = zroce_lane_of_port(qp->path.source_port);
 	struct zroce_flight *flight = &qp->req.flight;
-	u32 turn = (u32)(flight->lane - home) % ZROCE_MAX_LANES;
+	u32 turn = (u32)(flight->lane - home) % ZROCE_MAX_LANES + 1;
 
 	flight->on_lane = 0;
 	if (!zroce_extended(qp))
 		return;
-	/* If all are retired, this still ends one lane further on. */
-	for (i = 0; i <= count * (AVOID_TURNS + 1); i++) {
-		turn = turn + 1 < count ? turn + 1 : 0;
+	if (turn >= count)
+		turn = 0;
+	if (likely(!flight->scattered && !flight->retired))
 		flight->lane = (home + turn) % ZROCE_MAX_LANES;
-		if (flight->retired & BIT(flight->lane))
-			continue;
-		if (!flight->lanes[flight->lane].skips)
-			return;
-		flight->lanes[flight->lane].skips--;
-	}
+	else
+		flight->lane = best_lane(flight, home, turn, count);
 }
 
+/* A packet of @lane's has been marked. */
 void zroce_lane_avoid(struct zroce_qp *qp, u8 lane)
 {
-	if (!zroce_extended(qp) || qp->req.flight.lanes[lane].skips)
+	struct zroce_flight *flight = &qp->req.flight;
+
+	if (!zroce_extended(qp))
 		return;
-	qp->req.flight.lanes[lane].skips = AVOID_TURNS;
+	flight->lanes[lane].marked = true;
+	flight->lanes[lane].cost = max(flight->lanes[lane].cost, MARKED_COST * flight->srtt);
 	zroce_qp_count(qp, paths_avoided);
 }
 
@@ -99,6 +127,8 @@ static void take_sample(struct zroce_qp *qp, u8 lane, u32 rtt)
 	struct zroce_flight *flight = &qp->req.flight;
 	s32 error = rtt - flight->srtt;
 
+	flight->lanes[lane].cost = flight->lanes[lane].marked ? MARKED_COST * rtt : rtt;
+	flight->lanes[lane].marked = false;
 	if (!flight->srtt) {
 		WRITE_ONCE(flight->srtt, rtt);
 		flight->rttvar = rtt / 2;
@@ -107,9 +137,6 @@ static void take_sample(struct zroce_qp *qp, u8 lane, u32 rtt)
 	flight->rttvar += (s32)(abs(error) - flight->rttvar) / 4;
 	WRITE_ONCE(flight->srtt, flight->srtt + error / 8);
 	if (unlikely(flight->scattered)) {
-		/* A lane that is slower than the rest is queueing, marked or not. */
-		if (error > (s32)flight->srtt / 8)
-			zroce_lane_avoid(qp, lane);
 		flight->scattered--;
 		set_quantum(flight);
 	}
@@ -144,7 +171,10 @@ void zroce_flight_grow(struct zroce_qp *qp, u32 acked)
 	if (flight->recovering && psn_before(qp->req.una, flight->recovery_psn))
 		return;
 	flight->recovering = false;
-	flight->window_credit += min(acked, flight->window) * GROWTH_PER_WINDOW;
+	if (flight->has_lost)
+		flight->window_credit += min(acked, flight->window) * GROWTH_PER_WINDOW;
+	else
+		flight->window = min_t(u32, flight->window + acked, ZROCE_WINDOW);
 	while (flight->window_credit >= flight->window && flight->window < ZROCE_WINDOW)
 		flight->window_credit -= flight->window++;
 	set_quantum(flight);
@@ -158,6 +188,7 @@ void zroce_flight_back_off(struct zroce_qp *qp, bool timeout)
 	if ((flight->recovering && !timeout) || !zroce_setting(&qp->nic->port, congestion_control))
 		return;
 	flight->recovering = true;
+	flight->has_lost = true;
 	flight->recovery_psn = qp->req.max;
 	flight->window = max_t(u32, flight->window * (timeout ? 1 : 3) / 4, MIN_WINDOW);
 	flight->window_credit = 0;
@@ -213,17 +244,34 @@ static void note_arrival(struct review *review, const struct zroce_sent *sent, b
 		note_on(&review->replies, sent->lane, sent->stamp);
 }
 
+/* Whether to ask @sent's lane what became of it. */
+static bool worth_a_probe(const struct review *review, const struct zroce_sent *sent, bool executed)
+{
+	const struct zroce_flight *flight = &review->qp->req.flight;
+	u32 probed_at = flight->lanes[sent->lane].probed_at;
+
+	if ((s32)(probed_at - sent->stamp) > 0 && (s32)(review->now - probed_at) >= 0)
+		return review->now - probed_at > flight->srtt;
+	/* Until a READ has arrived, those behind it wait, and no data flows. */
+	return review->now - sent->stamp > flight->srtt ||
+	       (sent->flags & ZROCE_SENT_REPLY && !executed);
+}
+
 /*
  * One lane keeps its order, so a packet that a later one on its lane has
- * overtaken is lost. Across lanes it also has to be overdue, and then the lane
- * itself is suspect.
+ * overtaken is lost. If that was on another lane, a probe can settle it. A lane
+ * that stays silent for long is retired.
  */
 static void judge(struct review *review, struct zroce_sent *sent, bool executed)
 {
 	if (!overtaken(executed ? &review->replies : &review->requests, sent->lane, sent->stamp)) {
-		if (!overtaken(&review->requests, ANY_LANE, sent->stamp) ||
-		    review->now - sent->stamp < review->patience)
+		if (!overtaken(&review->requests, ANY_LANE, sent->stamp))
 			return;
+		if (review->now - sent->stamp < SILENT_PATIENCES * review->patience) {
+			if (worth_a_probe(review, sent, executed))
+				review->qp->req.flight.suspect |= BIT(sent->lane);
+			return;
+		}
 		retire_lane(review->qp, sent->lane);
 	}
 	sent->flags |= ZROCE_SENT_LOST;

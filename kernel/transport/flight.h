@@ -84,6 +84,18 @@ static inline void zroce_flight_time(struct zroce_flight *flight, u32 psn, u64 n
 	lane->timed_at = zroce_stamp(now);
 }
 
+/* Whether the oldest packet is on @lane, and later ones have arrived before it. */
+static inline bool zroce_lane_lags(const struct zroce_qp *qp, u8 lane)
+{
+	const struct zroce_flight *flight = &qp->req.flight;
+	const struct zroce_sent *oldest;
+
+	if (!flight->nr_delivered)
+		return false;
+	oldest = zroce_sent_at(flight, qp->req.una);
+	return oldest->lane == lane && !(oldest->flags & (ZROCE_SENT_AGAIN | ZROCE_SENT_LOST));
+}
+
 void zroce_flight_reset(struct zroce_qp *qp);
 void zroce_flight_rewound(struct zroce_flight *flight);
 void zroce_flight_measure(struct zroce_qp *qp, u64 now);

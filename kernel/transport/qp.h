@@ -65,7 +65,9 @@ struct zroce_gather {
 struct zroce_lane {
 	u32 timed_psn;
 	u32 timed_at;
-	u8 skips;			/* turns that it is to miss */
+	u32 probed_at;
+	u32 cost;			/* its last round trip, fading while it is not used */
+	bool marked;			/* since then */
 };
 
 /* The packets in flight, and the network as they reveal it. Times are in stamps. */
@@ -80,12 +82,14 @@ struct zroce_flight {
 	u32 window_credit;
 	u32 recovery_psn;
 	bool recovering;
+	bool has_lost;			/* so the window grows slowly */
 	u8 scattered;			/* nonzero while packets are arriving out of order */
 
 	u32 quantum;			/* packets between ACK requests and changes of lane */
 	u32 on_lane;			/* packets since the last */
 	u8 lane;
 	u16 timed;			/* bitmaps of lanes */
+	u16 suspect;			/* to be probed */
 	u16 retired;
 	u64 retired_probe_at;
 	struct zroce_lane lanes[ZROCE_MAX_LANES];
@@ -228,6 +232,7 @@ struct zroce_congestion {
 	u32 target;
 	u32 alpha;
 	u32 quiet_periods;
+	u64 marked_rtt;			/* 0 if unknown */
 	u64 period_start;
 	u64 cut_at;
 	atomic64_t free_at;		/* the pacer */

@@ -88,6 +88,9 @@ static noinline void say_hello(struct zroce_run *run)
 
 	if (run->batch->skb || run->batch->status || run->now < req->hello_at)
 		return;
+	/* The first goes twice: if it is lost, the next loss costs a whole window. */
+	if (!req->hellos)
+		zroce_transmit_probe(run, ZROCE_OP_HELLO, req->flight.lane);
 	req->hello_at = run->now + (HELLO_INTERVAL_NS << 2 * req->hellos++);
 	zroce_transmit_probe(run, ZROCE_OP_HELLO, req->flight.lane);
 }
@@ -215,13 +218,17 @@ static u64 probe_deadline(const struct zroce_requester *req)
 	       (req->unasked ? LAZY_ACK_NS : 0);
 }
 
-static noinline void probe_retired_lanes(struct zroce_run *run)
+static noinline void probe_lanes(struct zroce_run *run)
 {
 	struct zroce_flight *flight = &run->qp->req.flight;
-	unsigned long retired = flight->retired, lane;
+	unsigned long lanes = flight->suspect, lane;
 
-	flight->retired_probe_at = run->now + RETIRED_PROBE_NS;
-	for_each_set_bit(lane, &retired, ZROCE_MAX_LANES)
+	if (flight->retired && run->now >= flight->retired_probe_at) {
+		flight->retired_probe_at = run->now + RETIRED_PROBE_NS;
+		lanes |= flight->retired;
+	}
+	flight->suspect = 0;
+	for_each_set_bit(lane, &lanes, ZROCE_MAX_LANES)
 		zroce_transmit_probe(run, ZROCE_OP_PROBE, lane);
 }
 
@@ -238,8 +245,8 @@ static void watch_flight(struct zroce_run *run, enum stop stop)
 		zroce_transmit_probe(run, ZROCE_OP_PROBE, req->flight.lane);
 		req->unasked = false;
 	}
-	if (unlikely(req->flight.retired) && run->now >= req->flight.retired_probe_at)
-		probe_retired_lanes(run);
+	if (unlikely(req->flight.suspect | req->flight.retired))
+		probe_lanes(run);
 	/* A precise timer is worth its cost once the network has shown that it loses packets. */
 	if (unlikely(req->flight.scattered || req->probes))
 		zroce_alarm_set_fine(&req->alarm, probe_deadline(req));

@@ -45,6 +45,15 @@ static inline bool zroce_buffers_allowed(const struct zroce_qp *qp,
 				scatters ? IB_ACCESS_LOCAL_WRITE : 0);
 }
 
+/* Where packets are lost or overtaken, ask for as few as will still fill the window. */
+static inline u8 zroce_read_chunk(const struct zroce_qp *qp)
+{
+	if (likely(!qp->req.flight.scattered))
+		return ZROCE_READ_CHUNK;
+	return clamp_t(u32, ZROCE_WINDOW / rounddown_pow_of_two(qp->max_rd_atomic),
+		       ZROCE_READ_CHUNK / 4, ZROCE_READ_CHUNK);
+}
+
 static inline void zroce_assign_psns(struct zroce_qp *qp, struct zroce_request *request)
 {
 	struct zroce_requester *req = &qp->req;
@@ -60,8 +69,10 @@ static inline void zroce_assign_psns(struct zroce_qp *qp, struct zroce_request *
 		req->end += qp->service == ZROCE_OP_UD ? 1 : zroce_packets(qp, request->length);
 	request->end_psn = req->end;
 
-	if (request->traits & ZROCE_AWAITS_REPLY)
+	if (request->traits & ZROCE_AWAITS_REPLY) {
 		req->awaiting_reply++;
+		request->chunk = zroce_read_chunk(qp);
+	}
 	if (unlikely(request->status) && !request->cancelled)
 		req->halted = true;
 	if (unlikely(req->cancel_count))

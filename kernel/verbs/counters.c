@@ -37,7 +37,7 @@ static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 {
 	int i;
 
-	if (index) {
+	if (index > 0 && index < ZROCE_NR_STATS) {
 		stats->value[index] = zroce_stat_read(to_zdev(ibdev), index);
 		return index;
 	}

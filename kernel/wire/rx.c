@@ -107,11 +107,11 @@ static __always_inline struct kvec *find_payload(struct gate *gate, u32 length)
 static __always_inline bool icrc_matches(struct gate *gate, u32 header_size, u32 size,
 					 const struct kvec *end, const u8 *trailer, u32 pad)
 {
+	const struct kvec *piece = gate->free_piece;
 	struct zroce_crc *crc = &gate->icrc.crc;
-	const struct kvec *piece;
 
 	zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
-	for (piece = gate->free_piece; piece != end; piece++)
+	for (; piece != end; piece++)
 		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
 	if (pad)
 		zroce_crc_add(crc, trailer, pad);
@@ -148,11 +148,10 @@ static void count_unparsed(struct zroce_port *port, enum zroce_parse_result resu
 }
 
 /* Keep the packet that has been parsed, whose payload ends at @end, if its ICRC is right. */
-static __always_inline void admit_parsed(struct gate *gate, u32 size, struct kvec *end,
-					 const u8 *trailer)
+static __always_inline void admit_parsed(struct gate *gate, u32 header_size, u32 size,
+					 struct kvec *end, const u8 *trailer, u32 pad)
 {
 	struct zroce_packet *pkt = gate->free_packet;
-	u32 header_size = zroce_opcodes[pkt->opcode].header_size, pad = zroce_pad(pkt->length);
 
 	if (unlikely(!icrc_matches(gate, header_size, size, end, trailer, pad)) &&
 	    !icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
@@ -195,7 +194,7 @@ static noinline void admit_scattered(struct gate *gate, u32 size)
 		read_across_blocks(gate, trailer, pad);
 	read_bytes(gate, trailer + pad, ZROCE_ICRC_SIZE);
 	if (likely(end))
-		admit_parsed(gate, size, end, trailer);
+		admit_parsed(gate, header_size, size, end, trailer, pad);
 	else
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
 }
@@ -203,9 +202,10 @@ static noinline void admit_scattered(struct gate *gate, u32 size)
 static __always_inline void admit_contiguous(struct gate *gate, u32 size)
 {
 	struct zroce_packet *pkt = gate->free_packet;
-	struct kvec *piece = gate->free_piece;
 	enum zroce_parse_result result;
 	const u8 *data = gate->data;
+	u32 header_size, length;
+	struct kvec *piece;
 
 	if (likely(size >= ZROCE_MAX_HEADER))
 		memcpy(gate->icrc.header, data, ZROCE_MAX_HEADER);
@@ -217,13 +217,18 @@ static __always_inline void admit_contiguous(struct gate *gate, u32 size)
 		count_unparsed(gate->port, result);
 		return;
 	}
-	data += zroce_opcodes[pkt->opcode].header_size;
+	header_size = zroce_opcodes[pkt->opcode].header_size;
+	length = pkt->length;
+	data += header_size;
+	piece = gate->free_piece;
 	piece->iov_base = (void *)data;
-	piece->iov_len = pkt->length;
-	if (pkt->length)
-		admit_parsed(gate, size, piece + 1, data + pkt->length);
+	piece->iov_len = length;
+	/* Spelt out, so that the usual case is compiled with no loop and no padding. */
+	if (likely(length && !zroce_pad(length)))
+		admit_parsed(gate, header_size, size, piece + 1, data + length, 0);
 	else
-		admit_parsed(gate, size, piece, data);
+		admit_parsed(gate, header_size, size, piece + !!length, data + length,
+			     zroce_pad(length));
 }
 
 /* Consume exactly @size bytes, and keep them if they are a sound packet. */

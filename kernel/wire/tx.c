@@ -7,14 +7,9 @@
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
-#include "trace.h"
-#include "wire/headers.h"
 #include "wire/scratch.h"
 #include "wire/tx.h"
 
-#define MAX_SEGMENTS	64
-/* With every header, a batch stays below the 64 KiB that devices accept. */
-#define MAX_LENGTH	(SZ_64K - 128)
 /* A first packet up to this size goes in the skb's head. */
 #define MAX_LINEAR	256
 /* Headers are written as if they were the longest, so this much follows batch->limit. */
@@ -112,7 +107,7 @@ static bool extend_frag_list(struct zroce_batch *batch)
 	return true;
 }
 
-static noinline bool open_skb(struct zroce_batch *batch, u32 size)
+static bool open_skb(struct zroce_batch *batch, u32 size)
 {
 	const struct zroce_path *path = batch->path;
 	u32 headroom, linear = size <= MAX_LINEAR ? size + MAX_RIDER : 0;
@@ -197,53 +192,19 @@ static bool must_go_singly(const struct zroce_batch *batch)
 	       zroce_setting(batch->port, wire) == ZROCE_WIRE_STRICT;
 }
 
-/* Account for a packet of @size whose headers are in batch->icrc, and start its CRC. */
-static __always_inline void count_in(struct zroce_batch *batch, u32 header_size, u32 size)
+/* The slow part of zroce_batch_begin(). */
+bool zroce_batch_prepare(struct zroce_batch *batch, u32 psn, u32 size, u32 refs)
 {
-	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
-	u16 ip_id = batch->ip_id + batch->count;
-
-	/* Only the last segment may be shorter than the first. */
-	batch->length += size;
-	if (++batch->count == MAX_SEGMENTS || size < batch->segment ||
-	    batch->length + size > MAX_LENGTH)
-		batch->room = 0;
-	zroce_icrc_headers(&batch->icrc, header_size, size, ip_id);
-}
-
-/**
- * zroce_batch_begin() - add a packet's headers
- * @batch: which is sent first if the packet cannot join it
- * @pkt: the packet
- * @refs: how often the caller may call zroce_batch_attach() for it
- *
- * Return: false if the batch has failed.
- */
-bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt, u32 refs)
-{
-	u32 header_size = zroce_opcodes[pkt->opcode].header_size;
-	u32 size = header_size + round_up(pkt->length, 4) + ZROCE_ICRC_SIZE;
-	u8 *header = batch->icrc.header, *to;
-
 	if (size > batch->room) {
 		zroce_batch_flush(batch);
 		if (unlikely(batch->status))
 			return false;
-		batch->first_psn = pkt->psn;
+		batch->first_psn = psn;
 		if (!open_skb(batch, size))
 			return false;
 		batch->room = must_go_singly(batch) ? 0 : size;
 	}
-	if ((refs || batch->write + size > batch->limit) && !make_room(batch, size, refs))
-		return false;
-
-	trace_zroce_packet(true, pkt);
-	zroce_packet_build(pkt, header);
-	to = batch->write;
-	batch->write += header_size;
-	memcpy(to, header, ZROCE_MAX_HEADER);
-	count_in(batch, header_size, size);
-	return true;
+	return (!refs && batch->write + size <= batch->limit) || make_room(batch, size, refs);
 }
 
 /**
@@ -267,7 +228,7 @@ u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt,
 		trace_zroce_packet(true, pkt);
 		zroce_bth_build(pkt, batch->icrc.header);
 		memcpy(to, batch->icrc.header, ZROCE_BTH_SIZE);
-		count_in(batch, ZROCE_BTH_SIZE, size);
+		zroce_batch_count_in(batch, ZROCE_BTH_SIZE, size);
 		zroce_crc_copy(&batch->icrc.crc, to + ZROCE_BTH_SIZE, data, length);
 		to += size;
 		put_unaligned_le32(~batch->icrc.crc.value, to - ZROCE_ICRC_SIZE);

@@ -9,8 +9,13 @@
 #ifndef ZROCE_WIRE_TX_H
 #define ZROCE_WIRE_TX_H
 
+#include "trace.h"
+#include "wire/headers.h"
 #include "wire/route.h"
 
+#define ZROCE_MAX_SEGMENTS 64
+/* With every header, a batch stays below the 64 KiB that devices accept. */
+#define ZROCE_MAX_BATCH (SZ_64K - 128)
 /* How many page references a zero-copy packet may make. */
 #define ZROCE_MAX_REFS 2
 
@@ -74,7 +79,7 @@ static inline struct zroce_batch *zroce_batch_start(struct zroce_port *port,
 	return batch;
 }
 
-bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt, u32 refs);
+bool zroce_batch_prepare(struct zroce_batch *batch, u32 psn, u32 size, u32 refs);
 u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt, const void *data,
 			    u32 count);
 u32 zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length);
@@ -95,6 +100,49 @@ static inline void zroce_batch_steer(struct zroce_batch *batch, const struct zro
 	batch->path = path;
 	batch->source_port = source_port;
 	batch->single = single;
+}
+
+/* Account for a packet of @size whose headers are in batch->icrc, and start its CRC. */
+static __always_inline void zroce_batch_count_in(struct zroce_batch *batch, u32 header_size,
+						 u32 size)
+{
+	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
+	u16 ip_id = batch->ip_id + batch->count;
+
+	/* Only the last segment may be shorter than the first. */
+	batch->length += size;
+	if (++batch->count == ZROCE_MAX_SEGMENTS || size < batch->segment ||
+	    batch->length + size > ZROCE_MAX_BATCH)
+		batch->room = 0;
+	zroce_icrc_headers(&batch->icrc, header_size, size, ip_id);
+}
+
+/**
+ * zroce_batch_begin() - add a packet's headers
+ * @batch: which is sent first if the packet cannot join it
+ * @pkt: the packet
+ * @refs: how often the caller may call zroce_batch_attach() for it
+ *
+ * Return: false if the batch has failed.
+ */
+static __always_inline bool zroce_batch_begin(struct zroce_batch *batch,
+					      const struct zroce_packet *pkt, u32 refs)
+{
+	u32 header_size = zroce_opcodes[pkt->opcode].header_size;
+	u32 size = header_size + round_up(pkt->length, 4) + ZROCE_ICRC_SIZE;
+	u8 *header = batch->icrc.header, *to;
+
+	if (unlikely(size > batch->room || refs || batch->write + size > batch->limit) &&
+	    !zroce_batch_prepare(batch, pkt->psn, size, refs))
+		return false;
+
+	trace_zroce_packet(true, pkt);
+	zroce_packet_build(pkt, header);
+	to = batch->write;
+	batch->write += header_size;
+	memcpy(to, header, ZROCE_MAX_HEADER);
+	zroce_batch_count_in(batch, header_size, size);
+	return true;
 }
 
 static __always_inline void zroce_batch_copy(struct zroce_batch *batch, const void *data,

@@ -7,6 +7,17 @@
 
 #include "accel.h"
 
+/* Not a stand-in: the debug kernel has no seccomp. */
+static pid_t child_start(int (*body)(void *arg), void *arg)
+{
+	pid_t pid = fork();
+
+	expect(pid >= 0);
+	if (!pid)
+		_exit(body(arg));
+	return pid;
+}
+
 static void expect_bystander_works(struct qp *bystander)
 {
 	struct zrocedv_counter *counter = new_counter(bystander->ep);
@@ -136,7 +147,7 @@ TEST(scribbling_on_rings_and_counters_harms_no_other_qp)
 			.rkey = qp->peer->buf->mr->rkey,
 			.random = random_below(UINT64_MAX),
 		};
-		pid_t stand_in = stand_in_start(scribble, &job);
+		pid_t stand_in = child_start(scribble, &job);
 
 		expect_bystander_works(bystander);
 		ok(zrocedv_cancel_triggered(qp->qp));
@@ -237,7 +248,7 @@ TEST(the_device_may_go_while_requests_wait)
 	struct qp *polled = waiting_qp(a, b, ZROCE_QP_POLLED, counter);
 	struct qp *ordinary = waiting_qp(a, b, 0, counter);
 	struct rings rings = rings_of(polled);
-	pid_t stand_in = stand_in_start(poll_until_dead, &rings);
+	pid_t stand_in = child_start(poll_until_dead, &rings);
 
 	shell("rdma link delete %s", a->device);
 	expect_eq(stand_in_wait(stand_in), 0);

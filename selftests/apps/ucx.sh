@@ -7,24 +7,30 @@
 
 COUNT=16
 
-# run TEST SIZE [TRANSPORT LAYOUT]
+# run NAME TEST SIZE ARGUMENT...: the server takes all its options from the client.
 run() {
-	local serve=(ucx_perftest) ask=(ucx_perftest "$server" -t "$1" -s "$2" -n "$COUNT" -w 1)
-
-	if (($# > 2)); then
-		serve+=(-d zr1:1 -x "$3")
-		ask+=(-d zr0:1 -x "$3" -D "$4")
-	fi
-	check "ucx_perftest $1${3:+ on $3, $4}" carries $((COUNT * $2)) \
-		converse 13337 unshare --ipc "${serve[@]}" -- "${ask[@]}"
+	check "ucx_perftest $2, $1" carries $((COUNT * $3)) \
+		converse 13337 unshare --ipc ucx_perftest -- \
+		ucx_perftest "$server" -t "$2" -s "$3" -n "$COUNT" -w 1 "${@:4}"
 }
 
+# on TRANSPORT TEST SIZE LAYOUT
+on() { run "$1, $4" "$2" "$3" -d zr0:1 -x "$1" -D "$4"; }
+
 check "two devices" exclusive_pair || finish
-run am_lat 32 rc_verbs short
-run put_bw $((64 * KIB)) rc_verbs zcopy
-run get $((64 * KIB)) rc_verbs zcopy
-run fadd 8 rc_verbs short
-run am_lat 32 ud_verbs short
-run am_bw 512 ud_verbs bcopy
-run tag_bw "$MIB"
+run "UCX's own choice" tag_bw "$MIB"
+for transport in rc_verbs ud_verbs; do
+	UCX_TLS=$transport,ud_verbs run "$transport between hosts" tag_bw "$MIB"
+done
+
+# Both ends now have to name one device, so make that send packets.
+together
+meter=rx_bytes
+in_ns a sh -c 'echo 0 >/sys/class/infiniband/zr0/zroce/local_path'
+on rc_verbs am_lat 32 short
+on rc_verbs put_bw $((64 * KIB)) zcopy
+on rc_verbs get $((64 * KIB)) zcopy
+on rc_verbs fadd 8 short
+on ud_verbs am_lat 32 short
+on ud_verbs am_bw 512 bcopy
 finish

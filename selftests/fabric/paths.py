@@ -50,17 +50,16 @@ def test_a_congested_path_is_avoided():
 def survives_a_dead_link(topology, operation):
     with Network("zroce") as net:
         near, far, [lane, _] = topology(net, 2)
-        sender = far if operation == "read" else near
         with traffic.flowing(operation, near, far, warm_up=16, **BULK) as flow:
             def links_worth():
                 return traffic.message_rates([flow], 0.3)[0] * MESSAGE_MEGABITS / ONE_LINK
 
             set_loss(lane, 100)
-            wait_until(lambda: sender.counter("paths_retired"))
+            wait_until(lambda: near.counter("paths_retired"))
             links_worth()
             expect("one dead, links' worth", links_worth(), 0.7, 1.1)
             set_loss(lane, 0)
-            wait_until(lambda: sender.counter("paths_restored"))
+            wait_until(lambda: near.counter("paths_restored"))
             links_worth()
             expect("healed, links' worth", links_worth(), least=1.5)
 
