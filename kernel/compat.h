@@ -111,9 +111,9 @@ static inline void zroce_udp_accept_batches(struct sock *sk)
 
 /* Whether ib_core follows the netdev's state, and sends port events itself. */
 #ifdef HAVE_REPORT_PORT_EVENT
-#define ZROCE_OWN_PORT_EVENTS(function) .report_port_event = (function),
+#define ZROCE_OWN_PORT_EVENTS .report_port_event = report_port_event,
 #else
-#define ZROCE_OWN_PORT_EVENTS(function)
+#define ZROCE_OWN_PORT_EVENTS
 #endif
 
 #endif

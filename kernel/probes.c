@@ -11,6 +11,9 @@ void *probe = hrtimer_setup;
 #include <linux/timer.h>
 void *probe = timer_delete_sync;
 
+#elif defined(PROBE_LINUX_UNALIGNED)
+#include <linux/unaligned.h>
+
 #elif defined(PROBE_WQ_PERCPU)
 #include <linux/workqueue.h>
 int probe = WQ_PERCPU;
@@ -33,24 +36,22 @@ void *probe = ib_umem_get_va;
 
 #else
 #include <rdma/ib_verbs.h>
-extern struct ib_device_ops ops;
 
-void probe(struct uverbs_attr_bundle *attrs);
-void probe(struct uverbs_attr_bundle *attrs)
+static __maybe_unused void probe(const struct ib_device_ops *ops, struct uverbs_attr_bundle *attrs)
 {
 #if defined(PROBE_IB_FLUSH)
 	(void)IB_DEVICE_ATOMIC_WRITE;
 	(void)IB_DEVICE_FLUSH_GLOBAL;
 #elif defined(PROBE_CREATE_CQ_ATTRS)
-	ops.create_cq(NULL, NULL, attrs);
+	ops->create_cq(NULL, NULL, attrs);
 #elif defined(PROBE_RESIZE_USER_CQ)
-	(void)ops.resize_user_cq;
+	(void)ops->resize_user_cq;
 #elif defined(PROBE_REG_MR_DMAH)
-	ops.reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
+	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
 #elif defined(PROBE_DMABUF_ATTRS)
-	ops.reg_user_mr_dmabuf(NULL, 0, 0, 0, 0, 0, attrs);
+	ops->reg_user_mr_dmabuf(NULL, 0, 0, 0, 0, 0, attrs);
 #elif defined(PROBE_REPORT_PORT_EVENT)
-	(void)ops.report_port_event;
+	(void)ops->report_port_event;
 #endif
 }
 #endif

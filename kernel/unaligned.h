@@ -3,7 +3,9 @@
 #ifndef ZROCE_UNALIGNED_H
 #define ZROCE_UNALIGNED_H
 
-#if __has_include(<linux/unaligned.h>)
+#include "probes.h"
+
+#ifdef HAVE_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

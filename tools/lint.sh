@@ -33,23 +33,33 @@ check_mypy() { files 'tools/*.py' | xargs -0 /usr/bin/python3 -m mypy; }
 
 check_man() { ! files '*.[137]' | xargs -0 -n1 groff -t -man -ww -z 2>&1 | grep .; }
 
+# checkpatch minds this only in patches. A message may be as long as it likes.
+check_width() {
+	files '*.[chS]' | xargs -0 perl -MText::Tabs -ne 'chomp;
+		$bad = print "$ARGV:$.: over 100 columns\n" if length(expand($_)) > 100 && !/pr_err/;
+		close ARGV if eof;
+		END { $? = !!$bad }'
+}
+
 # checkpatch IGNORED PATTERN...
 checkpatch() {
 	local linux
 
 	linux=$(tools/guest/kernel.sh source)/linux || return
-	files "${@:2}" | xargs -0 -P"$(nproc)" -n8 "$linux/scripts/checkpatch.pl" --no-tree --quiet \
-		--terse --no-summary --show-types --max-line-length=100 --ignore "$1" --file
+	files "${@:2}" | xargs -0 -P"$(nproc)" -n8 "$linux/scripts/checkpatch.pl" --no-tree \
+		--quiet --terse --no-summary --show-types --ignore "$1" --file
 }
 
 check_checkpatch() {
 	local status=0 ignored=SPDX_LICENSE_TAG # Checked above, without its need for a kernel tree.
 
 	ignored+=,COMPLEX_MACRO # Lists kept in macros cannot be parenthesised.
+	ignored+=,TRAILING_SEMICOLON # Nor can their items do without.
 	checkpatch "$ignored" 'kernel/*.[ch]' 'uapi/*.h' || status=1
 	ignored+=,USE_NEGATIVE_ERRNO # Verbs return positive ones.
 	ignored+=,PREFER_DEFINED_ATTRIBUTE_MACRO,ARRAY_SIZE,STRCPY,STRNCPY # The kernel's helpers.
 	ignored+=,VOLATILE,MACRO_ARG_UNUSED
+	ignored+=,ASSIGN_IN_IF # It takes designated initialisers for assignments.
 	checkpatch "$ignored" '*.[ch]' :!kernel :!uapi :!selftests/fuzz/shim || status=1
 	return "$status"
 }
@@ -60,7 +70,7 @@ check_sparse() {
 		W=1 C=1 KCFLAGS=-Werror CF=-Wsparse-error -k >/dev/null && [ ! -s build/lint/messages ]
 }
 
-(($#)) || set -- spdx shellcheck flake8 mypy man checkpatch sparse
+(($#)) || set -- spdx shellcheck flake8 mypy man width checkpatch sparse
 failed=()
 for name; do
 	echo "lint: $name"

@@ -63,8 +63,10 @@ static inline void zroce_cursor_open_sges(struct zroce_cursor *cursor,
 
 static inline void zroce_cursor_close(struct zroce_cursor *cursor)
 {
-	if (cursor->region)
+	if (cursor->region) {
+		__acquire(&cursor->region->lock);
 		read_unlock(&cursor->region->lock);
+	}
 	cursor->region = NULL;
 }
 
@@ -119,6 +121,8 @@ static __always_inline bool zroce_cursor_enter(struct zroce_cursor *cursor,
 		read_unlock(&region->lock);
 		return false;
 	}
+	/* The lock is now the cursor's, which sparse cannot follow. */
+	__release(&region->lock);
 	cursor->region = region;
 	cursor->position = addr - region->extent.iova + region->extent.offset;
 	cursor->beyond = length;

@@ -88,29 +88,16 @@ int zroce_region_set(struct zroce_region *region, const struct ib_pd *pd, u32 ac
 	return err;
 }
 
-/* With bottom halves off, like every lookup. */
-static struct zroce_region *lock_for_change(const struct zroce_domain *domain, u32 key)
-{
-	struct zroce_region *region = zroce_region_find(domain, key);
-
-	if (!region)
-		return NULL;
-	lock_out_readers(region);
-	if (region->pd == domain->pd)
-		return region;
-	write_unlock(&region->lock);
-	return NULL;
-}
-
 bool zroce_region_register(const struct zroce_domain *domain, u32 key, u32 access)
 {
-	struct zroce_region *region = lock_for_change(domain, key);
+	struct zroce_region *region = zroce_region_find(domain, key);
 	bool allowed;
 
 	if (!region)
 		return false;
+	lock_out_readers(region);
 	/* NVMe and RDS register over a valid region, which ConnectX allows. */
-	allowed = region->kind == ZROCE_REGION_FAST;
+	allowed = region->pd == domain->pd && region->kind == ZROCE_REGION_FAST;
 	if (allowed) {
 		region->key = key;
 		region->access = access;
@@ -149,11 +136,12 @@ bool zroce_region_may_invalidate(const struct zroce_domain *domain, u32 key)
 
 bool zroce_region_invalidate(const struct zroce_domain *domain, u32 key, bool remote)
 {
-	struct zroce_region *region = lock_for_change(domain, key);
+	struct zroce_region *region = zroce_region_find(domain, key);
 	bool allowed;
 
 	if (!region)
 		return false;
+	lock_out_readers(region);
 	allowed = can_invalidate(region, domain, key, remote);
 	if (allowed)
 		revoke(region);
@@ -194,33 +182,40 @@ static bool may_bind(const struct zroce_region *window, const struct zroce_bind 
 	return window->kind == ZROCE_WINDOW_TYPE_2 && !window->valid && bind->length;
 }
 
+static void set_window(struct zroce_region *window, struct zroce_region *parent,
+		       const struct zroce_domain *domain, const struct zroce_bind *bind)
+{
+	revoke(window);
+	window->key = bind->new_key;
+	if (!parent)
+		return;
+	window->parent = parent;
+	window->qp_id = domain->qp_id;
+	window->access = bind->access & WINDOW_RIGHTS;
+	window->extent = parent->extent;
+	window->extent.offset += bind->addr - parent->extent.iova;
+	window->extent.iova = bind->access & IB_ZERO_BASED ? 0 : bind->addr;
+	window->extent.length = bind->length;
+	window->valid = true;
+}
+
 /* Binding a type 1 window to no bytes unbinds it. */
 bool zroce_window_bind(const struct zroce_domain *domain, const struct zroce_bind *bind)
 {
-	struct zroce_region *window, *parent = bind->length ? claim_parent(domain, bind) : NULL;
+	struct zroce_region *window = zroce_region_find(domain, bind->key), *parent;
 	bool allowed;
 
+	if (!window)
+		return false;
+	parent = bind->length ? claim_parent(domain, bind) : NULL;
 	if (bind->length && !parent)
 		return false;
-	window = lock_for_change(domain, bind->key);
-	allowed = window && may_bind(window, bind);
-	if (allowed) {
-		revoke(window);
-		window->key = bind->new_key;
-	}
-	if (allowed && parent) {
-		window->parent = parent;
-		window->qp_id = domain->qp_id;
-		window->access = bind->access & WINDOW_RIGHTS;
-		window->extent = parent->extent;
-		window->extent.offset += bind->addr - parent->extent.iova;
-		window->extent.iova = bind->access & IB_ZERO_BASED ? 0 : bind->addr;
-		window->extent.length = bind->length;
-		window->valid = true;
-	} else if (parent) {
+	lock_out_readers(window);
+	allowed = window->pd == domain->pd && may_bind(window, bind);
+	if (allowed)
+		set_window(window, parent, domain, bind);
+	else if (parent)
 		atomic_dec(&parent->windows);
-	}
-	if (window)
-		write_unlock(&window->lock);
+	write_unlock(&window->lock);
 	return allowed;
 }

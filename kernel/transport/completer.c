@@ -215,7 +215,8 @@ void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now)
 {
 	acknowledge(qp, psn, now);
 	/* Over many paths, a NAK can be overtaken by the news that it no longer holds. */
-	if (!zroce_qp_sends(qp) || (psn_before(psn, qp->req.acked) && syndrome <= ZROCE_NAK_SEQUENCE))
+	if (!zroce_qp_sends(qp) ||
+	    (psn_before(psn, qp->req.acked) && syndrome <= ZROCE_NAK_SEQUENCE))
 		return;
 	if ((syndrome & ZROCE_AETH_KIND_MASK) == ZROCE_AETH_RNR) {
 		not_ready(qp, psn, syndrome & ZROCE_AETH_VALUE_MASK, now);

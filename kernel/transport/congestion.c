@@ -10,10 +10,12 @@
 #include "wire/tx.h"
 
 #define ALPHA_ONE		BIT(16)
-#define ALPHA_GAIN_SHIFT	4
+#define FIRST_ALPHA		(ALPHA_ONE / 4)
+#define ALPHA_GAIN_SHIFT	5
 /* After so many quiet periods, the target rises quickly; is forgotten. */
-#define HYPER_AFTER		12
+#define HYPER_AFTER		64
 #define RELEASE_AFTER		160
+
 #define PERIOD_PACKETS		4
 #define MAX_PERIOD_NS		(50ULL * NSEC_PER_MSEC)
 /* Where the first cut starts from if no round trip is known, and the highest target. */
@@ -74,7 +76,7 @@ static void measure_marked_rtt(struct zroce_qp *qp, u64 now)
 /* The same for fast and slow QPs, and given even with a cut: that is what evens them out. */
 static u32 additive_step(const struct zroce_qp *qp, u64 period)
 {
-	return rate_of(zroce_mtu(qp), period) / 3;
+	return rate_of(zroce_mtu(qp), period) / 2;
 }
 
 static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
@@ -90,7 +92,7 @@ static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
 		cc->period_start += period;
 		cc->alpha -= cc->alpha >> ALPHA_GAIN_SHIFT;
 		if (++cc->quiet_periods > HYPER_AFTER)
-			cc->target += max(cc->target / 16, additive_step(qp, period));
+			cc->target += cc->target / 8;
 		else
 			cc->target += additive_step(qp, period);
 		cc->target = min(cc->target, LINE_RATE);
@@ -99,13 +101,30 @@ static void apply_quiet_periods(struct zroce_qp *qp, u64 now)
 	}
 }
 
+static void cut_rate(struct zroce_qp *qp, u64 now)
+{
+	u32 floor = zroce_setting(&qp->nic->port, dcqcn_min_rate_mbps) * 1000, rate = LINE_RATE;
+	struct zroce_congestion *cc = &qp->congestion;
+
+	if (!cc->rate)
+		cc->alpha = FIRST_ALPHA;
+	measure_marked_rtt(qp, now);
+	/* A cut from more than the window allows would change nothing. */
+	if (cc->marked_rtt)
+		rate = rate_of(qp->req.flight.window * zroce_mtu(qp), cc->marked_rtt);
+	WRITE_ONCE(cc->rate, min_not_zero(max(rate, floor), cc->rate));
+
+	rate = min(cc->rate + additive_step(qp, period_of(qp)), LINE_RATE);
+	cc->target = rate;
+	WRITE_ONCE(cc->rate, max(rate - (u32)mul_u64_u32_shr(rate, cc->alpha, 17), floor));
+	cc->alpha += (ALPHA_ONE - cc->alpha) >> ALPHA_GAIN_SHIFT;
+	cc->cut_at = now;
+}
+
 /* A CNP has come. The caller holds the requester's lock. */
 void zroce_congestion_notified(struct zroce_qp *qp, u8 lane, u64 now)
 {
-	u32 floor = zroce_setting(&qp->nic->port, dcqcn_min_rate_mbps) * 1000;
-	const struct zroce_flight *flight = &qp->req.flight;
 	struct zroce_congestion *cc = &qp->congestion;
-	u32 rate;
 
 	if (!zroce_setting(&qp->nic->port, congestion_control)) {
 		zroce_qp_count(qp, rp_cnp_ignored);
@@ -116,23 +135,13 @@ void zroce_congestion_notified(struct zroce_qp *qp, u8 lane, u64 now)
 	if (zroce_lane_lags(qp, lane))
 		return;
 
-	guard(spinlock)(&cc->lock);
+	spin_lock(&cc->lock);
 	apply_quiet_periods(qp, now);
 	cc->quiet_periods = 0;
 	cc->period_start = now;
-	if (!cc->rate)
-		cc->alpha = ALPHA_ONE / 2;
-	else if (now < cc->cut_at + period_of(qp))
-		return;
-	measure_marked_rtt(qp, now);
-	/* A cut from more than the window allows would change nothing. */
-	rate = cc->marked_rtt ? rate_of(flight->window * zroce_mtu(qp), cc->marked_rtt) : LINE_RATE;
-	WRITE_ONCE(cc->rate, min_not_zero(rate ?: 1, cc->rate));
-	rate = min(cc->rate + additive_step(qp, period_of(qp)), LINE_RATE);
-	cc->target = max(rate, floor);
-	WRITE_ONCE(cc->rate, max(rate - (u32)mul_u64_u32_shr(rate, cc->alpha, 17), floor));
-	cc->alpha += (ALPHA_ONE - cc->alpha) >> ALPHA_GAIN_SHIFT;
-	cc->cut_at = now;
+	if (!cc->rate || now >= cc->cut_at + period_of(qp))
+		cut_rate(qp, now);
+	spin_unlock(&cc->lock);
 }
 
 /* The packets, which are for @qp, came marked CE. The caller holds either lock. */

@@ -210,7 +210,8 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 		qp->local = change->local;
 	}
 	if (mask & IB_QP_TIMEOUT)
-		qp->timeout = attr->timeout ? max_t(u64, 4096ULL << attr->timeout, MIN_TIMEOUT_NS) : 0;
+		qp->timeout = attr->timeout ?
+			      max_t(u64, 4096ULL << attr->timeout, MIN_TIMEOUT_NS) : 0;
 	if (mask & IB_QP_RETRY_CNT)
 		qp->retry_count = attr->retry_cnt;
 	if (mask & IB_QP_RNR_RETRY)

@@ -67,11 +67,12 @@ static void requester_alarm(struct zroce_alarm *alarm)
 	u64 now;
 
 	guard(rcu)();
-	guard(spinlock)(&qp->req.lock);
+	spin_lock(&qp->req.lock);
 	now = ktime_get_ns();
 	zroce_alarm_rang(alarm, now);
 	zroce_requester_expire(qp, now);
 	run_in_softirq(qp, now);
+	spin_unlock(&qp->req.lock);
 }
 
 static void responder_alarm(struct zroce_alarm *alarm)
@@ -80,10 +81,11 @@ static void responder_alarm(struct zroce_alarm *alarm)
 	u64 now;
 
 	guard(rcu)();
-	guard(spinlock)(&qp->resp.lock);
+	spin_lock(&qp->resp.lock);
 	now = ktime_get_ns();
 	zroce_alarm_rang(alarm, now);
 	zroce_responder_expire(qp, now);
+	spin_unlock(&qp->resp.lock);
 }
 
 void zroce_engine_init(struct zroce_qp *qp)
@@ -105,7 +107,8 @@ void zroce_engine_stop(struct zroce_qp *qp)
 
 static bool from_peer(const struct zroce_qp *qp, const struct zroce_origin *origin)
 {
-	return origin->netns == qp->path.netns && ipv6_addr_equal(&origin->saddr, &qp->path.daddr) &&
+	return origin->netns == qp->path.netns &&
+	       ipv6_addr_equal(&origin->saddr, &qp->path.daddr) &&
 	       ipv6_addr_equal(&origin->daddr, &qp->path.saddr);
 }
 
@@ -129,12 +132,8 @@ static __always_inline bool admit(struct zroce_qp *qp, const struct zroce_origin
 static void to_requester(struct zroce_qp *qp, const struct zroce_origin *origin,
 			 const struct zroce_packet *packets, unsigned int count)
 {
-	u64 now;
+	u64 now = ktime_get_ns();
 
-	guard(spinlock)(&qp->req.lock);
-	if (!admit(qp, origin, packets, count))
-		return;
-	now = ktime_get_ns();
 	if (unlikely(packets->opcode == ZROCE_OP_CNP || origin->congested))
 		zroce_lane_avoid(qp, packets->lane);
 	if (unlikely(packets->opcode == ZROCE_OP_CNP)) {
@@ -151,14 +150,27 @@ static void to_requester(struct zroce_qp *qp, const struct zroce_origin *origin,
 static void to_responder(struct zroce_qp *qp, const struct zroce_origin *origin,
 			 const struct zroce_packet *packets, unsigned int count)
 {
-	guard(spinlock)(&qp->resp.lock);
-	if (!admit(qp, origin, packets, count))
-		return;
 	if (qp->service != ZROCE_OP_UD)
 		zroce_responder_receive(qp, packets, count);
 	else
 		while (count--)
 			zroce_datagram_receive(qp, origin, packets++, NULL);
+}
+
+static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
+		    const struct zroce_packet *packets, unsigned int count)
+{
+	if (packets->flags & ZROCE_PKT_RESPONSE) {
+		spin_lock(&qp->req.lock);
+		if (admit(qp, origin, packets, count))
+			to_requester(qp, origin, packets, count);
+		spin_unlock(&qp->req.lock);
+	} else {
+		spin_lock(&qp->resp.lock);
+		if (admit(qp, origin, packets, count))
+			to_responder(qp, origin, packets, count);
+		spin_unlock(&qp->resp.lock);
+	}
 }
 
 static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
@@ -170,9 +182,11 @@ static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
 
 static bool go_together(const struct zroce_packet *a, const struct zroce_packet *b)
 {
-	return a->qpn == b->qpn &&
-	       (likely(a->opcode == b->opcode) || (!((a->flags ^ b->flags) & ZROCE_PKT_RESPONSE) &&
-						   !((a->opcode ^ b->opcode) & ZROCE_OP_SERVICE_MASK)));
+	if (a->qpn != b->qpn)
+		return false;
+	return likely(a->opcode == b->opcode) ||
+	       (!((a->flags ^ b->flags) & ZROCE_PKT_RESPONSE) &&
+		!((a->opcode ^ b->opcode) & ZROCE_OP_SERVICE_MASK));
 }
 
 void zroce_engine_receive(struct zroce_port *port, const struct zroce_origin *origin,
@@ -198,9 +212,7 @@ void zroce_engine_receive(struct zroce_port *port, const struct zroce_origin *or
 			zroce_stat_add(port, rx_drop_no_qp, count);
 		else if (unlikely(!serves(qp, packets)))
 			zroce_stat_add(port, rx_drop_bad_opcode, count);
-		else if (packets->flags & ZROCE_PKT_RESPONSE)
-			to_requester(qp, origin, packets, count);
 		else
-			to_responder(qp, origin, packets, count);
+			deliver(qp, origin, packets, count);
 	}
 }

@@ -48,7 +48,7 @@ static inline struct zroce_sent *zroce_sent_at(const struct zroce_flight *flight
 static inline void zroce_flight_record(struct zroce_flight *flight, u32 psn, u32 count, u16 flags,
 				       u64 now)
 {
-	struct zroce_sent sent = { .stamp = zroce_stamp(now), .lane = flight->lane, .flags = flags };
+	struct zroce_sent sent = { zroce_stamp(now), flight->lane, flags };
 	struct zroce_sent *board = flight->board;
 
 	while (count--)

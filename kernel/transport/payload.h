@@ -124,9 +124,11 @@ static __always_inline void zroce_open_request(struct zroce_cursor *cursor,
 		zroce_cursor_open_buffer(cursor, (void *)request->sge + offset,
 					 request->length - offset);
 	else if (request->wqe.num_sge == 1 && !offset)
-		zroce_cursor_open_key(cursor, &qp->domain, sge->lkey, sge->addr, sge->length, access);
+		zroce_cursor_open_key(cursor, &qp->domain, sge->lkey, sge->addr, sge->length,
+				      access);
 	else
-		zroce_cursor_open_sges(cursor, &qp->domain, sge, request->wqe.num_sge, offset, access);
+		zroce_cursor_open_sges(cursor, &qp->domain, sge, request->wqe.num_sge, offset,
+				       access);
 }
 
 /*

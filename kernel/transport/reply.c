@@ -103,7 +103,8 @@ static void refuse_late(struct run *run, struct zroce_reply *reply)
 static void send_read(struct run *run, struct zroce_reply *reply)
 {
 	struct zroce_qp *qp = run->qp;
-	u32 offset = reply->sent << qp->mtu_shift, left = reply->length - offset, count;
+	u8 shift = qp->mtu_shift;
+	u32 offset = reply->sent << shift, left = reply->length - offset, count;
 	struct zroce_packet pkt = {
 		.qpn = qp->dest_qpn,
 		.syndrome = ZROCE_AETH_NO_CREDITS,
@@ -126,9 +127,9 @@ static void send_read(struct run *run, struct zroce_reply *reply)
 		count = 1;
 		if (pkt.opcode == ZROCE_OP_READ_MIDDLE && !run->paced && !reply->duplicate)
 			count += zroce_send_middles(run->batch, &pkt, &from,
-						    min_t(u32, left - 1, run->budget) >> qp->mtu_shift,
-						    qp->mtu_shift);
-		left -= (count - 1) << qp->mtu_shift;
+						    min_t(u32, left - 1, run->budget) >> shift,
+						    shift);
+		left -= (count - 1) << shift;
 		reply->sent += count;
 		run->budget -= count * pkt.length;
 		if (run->paced)
@@ -277,15 +278,15 @@ void zroce_reply_ride(struct zroce_qp *qp, struct zroce_batch *batch)
 	struct zroce_responder *resp = &qp->resp;
 	struct zroce_packet pkt __uninitialized;
 
-	guard(spinlock)(&resp->lock);
-	if (!resp->ride_by || zroce_reply_owed(resp) || !zroce_qp_receives(qp))
-		return;
+	spin_lock(&resp->lock);
 	describe_aeth(&pkt, qp, ZROCE_OP_ACK, ZROCE_AETH_NO_CREDITS, resp->epsn - 1, resp->msn);
-	if (!zroce_batch_add_rider(batch, &pkt))
-		return;
-	WRITE_ONCE(resp->ride_by, 0);
-	resp->unacked = false;
-	zroce_qp_count(qp, acks_with_data);
+	if (resp->ride_by && !zroce_reply_owed(resp) && zroce_qp_receives(qp) &&
+	    zroce_batch_add_rider(batch, &pkt)) {
+		WRITE_ONCE(resp->ride_by, 0);
+		resp->unacked = false;
+		zroce_qp_count(qp, acks_with_data);
+	}
+	spin_unlock(&resp->lock);
 }
 
 /* The caller holds the responder's lock and no cursor. What is left over runs by itself. */

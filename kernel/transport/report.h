@@ -22,7 +22,8 @@ void zroce_fail_fatally(struct zroce_qp *qp);
 void zroce_flush_sends(struct zroce_qp *qp);
 
 /* Whether the consumer will see that @request has succeeded. */
-static inline bool zroce_send_is_seen(const struct zroce_qp *qp, const struct zroce_request *request)
+static inline bool zroce_send_is_seen(const struct zroce_qp *qp,
+				      const struct zroce_request *request)
 {
 	return request->wqe.flags & ZROCE_SEND_SIGNALED || qp->signal_all || qp->counted;
 }

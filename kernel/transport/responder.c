@@ -117,15 +117,14 @@ static __always_inline void in_sequence(struct zroce_qp *qp, const struct zroce_
 	}
 	zroce_cursor_close(to);
 	if (pkt->flags & ZROCE_PKT_WANTS_REPLY) {
-		if (room_for_reply(qp)) {
-			verdict = execute_and_reply(qp, pkt);
-		} else if (zroce_extended(qp)) {
+		bool room = room_for_reply(qp);
+
+		if (!room && zroce_extended(qp)) {
 			/* Requests for single lost responses can fill the queue too. */
 			zroce_qp_count(qp, rx_drop_replies_full);
 			return;
-		} else {
-			verdict = ZROCE_BAD_REQUEST;
 		}
+		verdict = room ? execute_and_reply(qp, pkt) : ZROCE_BAD_REQUEST;
 	}
 	if (verdict)
 		refuse(qp, verdict);
@@ -247,7 +246,8 @@ static noinline void probed(struct zroce_qp *qp, const struct zroce_packet *pkt)
  */
 static void wait_for_answer(struct zroce_qp *qp)
 {
-	u32 delay = zroce_setting(&qp->nic->port, ack_delay_us), max = data_race(qp->req.max);
+	u32 delay = zroce_setting(&qp->nic->port, ack_delay_us);
+	u32 max = data_race(qp->req.max);	/* only for a guess */
 	struct zroce_responder *resp = &qp->resp;
 	bool answered = max != resp->answered_to;
 

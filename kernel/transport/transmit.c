@@ -395,7 +395,8 @@ void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 
 	qp->req.flight.lanes[lane].probed_at = pkt.token;
 	zroce_packet_set_opcode(&pkt, opcode);
-	run->batch = zroce_batch_start(&qp->nic->port, &qp->path, zroce_source_port(qp, lane), true);
+	run->batch = zroce_batch_start(&qp->nic->port, &qp->path, zroce_source_port(qp, lane),
+				       true);
 	zroce_batch_add(run->batch, &pkt, NULL);
 	zroce_batch_flush(run->batch);
 	run->batch->status = ZROCE_TX_OK;

@@ -92,7 +92,9 @@ static const struct file_operations doorbell_fops = {
 /* Last of all, as an installed fd cannot be taken back. */
 static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
 {
-	struct zroce_alloc_context_resp response = { .doorbell_fd = get_unused_fd_flags(O_CLOEXEC) };
+	struct zroce_alloc_context_resp response = {
+		.doorbell_fd = get_unused_fd_flags(O_CLOEXEC),
+	};
 	struct file *file;
 	int err;
 

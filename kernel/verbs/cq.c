@@ -112,14 +112,16 @@ static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
 {
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
 	const struct zroce_cqe *cqe;
+	unsigned long flags;
 	int count = 0;
 
-	guard(spinlock_irqsave)(&vcq->poll_lock);
+	spin_lock_irqsave(&vcq->poll_lock, flags);
 	for (; count < wanted && (cqe = ready_entry(&vcq->cq, vcq->head)); vcq->head++)
 		if (cqe->kernel_qp)
 			read_entry(&wc[count++], cqe);
 	/* Pairs with the acquire in has_room(). */
 	smp_store_release(&vcq->cq.ring.cq->head, vcq->head);
+	spin_unlock_irqrestore(&vcq->poll_lock, flags);
 	return count;
 }
 
@@ -128,27 +130,33 @@ void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp)
 {
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
 	struct zroce_cqe *cqe;
+	unsigned long flags;
 	u32 index;
 
-	guard(spinlock_irqsave)(&vcq->poll_lock);
+	spin_lock_irqsave(&vcq->poll_lock, flags);
 	for (index = vcq->head; (cqe = ready_entry(&vcq->cq, index)); index++)
 		if (cqe->kernel_qp == (uintptr_t)ibqp)
 			cqe->kernel_qp = 0;
+	spin_unlock_irqrestore(&vcq->poll_lock, flags);
 }
 
 static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
 	u32 *arm = &vcq->cq.ring.cq->arm;
+	unsigned long irq_flags;
+	bool missed;
 
-	guard(spinlock_irqsave)(&vcq->poll_lock);
+	spin_lock_irqsave(&vcq->poll_lock, irq_flags);
 	if (flags & IB_CQ_NEXT_COMP)
 		WRITE_ONCE(*arm, ZROCE_ARM_NEXT);
 	else
 		cmpxchg(arm, 0, ZROCE_ARM_SOLICITED);
 	/* Pairs with the barrier in disarm(). */
 	smp_mb();
-	return flags & IB_CQ_REPORT_MISSED_EVENTS && ready_entry(&vcq->cq, vcq->head);
+	missed = flags & IB_CQ_REPORT_MISSED_EVENTS && ready_entry(&vcq->cq, vcq->head);
+	spin_unlock_irqrestore(&vcq->poll_lock, irq_flags);
+	return missed;
 }
 
 const struct ib_device_ops zroce_cq_ops = {

@@ -228,8 +228,8 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct zroce_region *region;
 
-	region = create_region(ibmw->pd, ZROCE_OBJECT_MW,
-			       ibmw->type == IB_MW_TYPE_1 ? ZROCE_WINDOW_TYPE_1 : ZROCE_WINDOW_TYPE_2);
+	region = create_region(ibmw->pd, ZROCE_OBJECT_MW, ibmw->type == IB_MW_TYPE_1 ?
+			       ZROCE_WINDOW_TYPE_1 : ZROCE_WINDOW_TYPE_2);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	to_zmw(ibmw)->region = region;

@@ -98,5 +98,5 @@ const struct ib_device_ops zroce_port_ops = {
 	.get_port_immutable = get_port_immutable,
 	.query_pkey = query_pkey,
 	.query_port = query_port,
-	ZROCE_OWN_PORT_EVENTS(report_port_event)
+	ZROCE_OWN_PORT_EVENTS
 };

@@ -103,9 +103,10 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	struct zroce_qp *qp = vqp->qp;
 	const struct zroce_ring *ring = &qp->req.sq.ring;
 	int err = READ_ONCE(qp->state) < IB_QPS_RTS ? -EINVAL : 0;
+	unsigned long flags;
 	u32 tail;
 
-	guard(spinlock_irqsave)(&vqp->send_lock);
+	spin_lock_irqsave(&vqp->send_lock, flags);
 	for (tail = ring->wq->tail; wr && !err; wr = wr->next, tail++) {
 		err = ring_full(ring, tail) ? -ENOMEM :
 					      write_send(qp, zroce_ring_slot(ring, tail), wr);
@@ -116,6 +117,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		*bad_wr = wr;
 	if (tail != ring->wq->tail && publish(ring, tail))
 		zroce_qp_schedule(qp);
+	spin_unlock_irqrestore(&vqp->send_lock, flags);
 	return err;
 }
 
@@ -146,6 +148,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		     const struct ib_recv_wr **bad_wr)
 {
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
+	unsigned long flags;
 	bool doorbell;
 	int err;
 
@@ -153,10 +156,11 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		*bad_wr = wr;
 		return -EINVAL;
 	}
-	guard(spinlock_irqsave)(&vqp->recv_lock);
+	spin_lock_irqsave(&vqp->recv_lock, flags);
 	err = write_recvs(vqp->qp->resp.rq, wr, bad_wr, &doorbell);
 	if (doorbell)
 		zroce_qp_schedule(vqp->qp);
+	spin_unlock_irqrestore(&vqp->recv_lock, flags);
 	return err;
 }
 
@@ -164,10 +168,14 @@ static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
 	struct zroce_srq *srq = to_zsrq(ibsrq);
+	unsigned long flags;
 	bool doorbell;
+	int err;
 
-	guard(spinlock_irqsave)(&srq->post_lock);
-	return write_recvs(&srq->rq, wr, bad_wr, &doorbell);
+	spin_lock_irqsave(&srq->post_lock, flags);
+	err = write_recvs(&srq->rq, wr, bad_wr, &doorbell);
+	spin_unlock_irqrestore(&srq->post_lock, flags);
+	return err;
 }
 
 const struct ib_device_ops zroce_post_ops = {

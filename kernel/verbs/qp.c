@@ -268,18 +268,18 @@ static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 		const char *name;
 		u32 value;
 	} values[] = {
-		{ "sq_head", data_race(req->sq.head) },
-		{ "sq_started", data_race(req->started) },
-		{ "unacked_psn", data_race(req->una) & ZROCE_PSN_MASK },
-		{ "next_psn", data_race(req->nxt) & ZROCE_PSN_MASK },
-		{ "expected_psn", data_race(qp->resp.epsn) & ZROCE_PSN_MASK },
-		{ "retries", data_race(req->retries) },
-		{ "rnr_retries", data_race(req->rnr_retries) },
-		{ "window", data_race(req->flight.window) },
-		{ "rtt_us", zroce_stamps_to_ns(data_race(req->flight.srtt)) / NSEC_PER_USEC },
-		{ "rate_kbps", data_race(qp->congestion.rate) },
+		{ "sq_head", READ_ONCE(req->sq.head) },
+		{ "sq_started", READ_ONCE(req->started) },
+		{ "unacked_psn", READ_ONCE(req->una) & ZROCE_PSN_MASK },
+		{ "next_psn", READ_ONCE(req->nxt) & ZROCE_PSN_MASK },
+		{ "expected_psn", READ_ONCE(qp->resp.epsn) & ZROCE_PSN_MASK },
+		{ "retries", READ_ONCE(req->retries) },
+		{ "rnr_retries", READ_ONCE(req->rnr_retries) },
+		{ "window", READ_ONCE(req->flight.window) },
+		{ "rtt_us", zroce_stamps_to_ns(READ_ONCE(req->flight.srtt)) / NSEC_PER_USEC },
+		{ "rate_kbps", READ_ONCE(qp->congestion.rate) },
 		{ "extended", zroce_extended(qp) },
-		{ "local", data_race(qp->local) },
+		{ "local", READ_ONCE(qp->local) },
 	};
 	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
 	int i;

@@ -98,7 +98,7 @@ struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 {
 	struct zroce_route_cache __percpu *routes = READ_ONCE(path->netns->routes);
 	u64 selector = (u64)path->ifindex << 32 | path->traffic_class << 16 | source_port;
-	u32 peers = (__force u32)(path->daddr.s6_addr32[3] + path->saddr.s6_addr32[3]);
+	u32 peers = (__force u32)path->daddr.s6_addr32[3] + (__force u32)path->saddr.s6_addr32[3];
 	struct cached_route *route;
 
 	if (!routes)

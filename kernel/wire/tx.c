@@ -219,12 +219,12 @@ bool zroce_batch_prepare(struct zroce_batch *batch, u32 psn, u32 size, u32 refs)
 u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt, const void *data,
 			    u32 count)
 {
-	u32 length = pkt->length, size = ZROCE_BTH_SIZE + length + ZROCE_ICRC_SIZE, added;
+	u32 length = pkt->length, size = ZROCE_BTH_SIZE + length + ZROCE_ICRC_SIZE, added = 0;
 	u8 *to = batch->write;
 
 	/* An MTU is whole blocks, which lets the compiler drop the CRC's tail. */
 	length &= -ZROCE_CRC_BLOCK;
-	for (added = 0; added < count && size <= batch->room && to + size <= batch->limit; added++) {
+	for (; added < count && size <= batch->room && to + size <= batch->limit; added++) {
 		trace_zroce_packet(true, pkt);
 		zroce_bth_build(pkt, batch->icrc.header);
 		memcpy(to, batch->icrc.header, ZROCE_BTH_SIZE);

@@ -42,7 +42,8 @@ static inline bool wq_publish_and_unlock(struct zroce_wq *wq, uint32_t tail,
 	flags = __atomic_load_n(&control->flags, __ATOMIC_SEQ_CST);
 	zroce_unlock(&wq->lock);
 	return flags & ZROCE_RING_NEED_DOORBELL ||
-	       (flags & ZROCE_RING_GATHERING && send_flags & (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED));
+	       (flags & ZROCE_RING_GATHERING &&
+		send_flags & (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED));
 }
 
 /* Called with no lock held, since the call does the sending. */

@@ -14,7 +14,10 @@
 
 static int make_dmabuf(uint8_t **data)
 {
-	struct udmabuf_create create = { .memfd = memfd_create("", MFD_ALLOW_SEALING), .size = SIZE };
+	struct udmabuf_create create = {
+		.memfd = memfd_create("", MFD_ALLOW_SEALING),
+		.size = SIZE,
+	};
 	int fd, device = open("/dev/udmabuf", O_RDWR);
 
 	expect(device >= 0);

@@ -94,7 +94,8 @@ static int write_command(void *context)
 
 TEST(stand_in_has_no_other_way_out)
 {
-	expect_eq(stand_in_wait(stand_in_start(call_doorbell, dv_pair(a, b, 0)->qp)), 128 + SIGKILL);
+	expect_eq(stand_in_wait(stand_in_start(call_doorbell, dv_pair(a, b, 0)->qp)),
+		  128 + SIGKILL);
 	expect_eq(stand_in_wait(stand_in_start(open_socket, NULL)), 128 + SIGKILL);
 	expect_eq(stand_in_wait(stand_in_start(write_command, a->context)), EBADF);
 }
@@ -188,7 +189,8 @@ TEST_EACH(verbs_and_stores_take_turns, doorbells)
 		if (random_below(2)) {
 			post(qp, .opcode = IBV_WR_RDMA_WRITE, .id = id);
 		} else {
-			zrocedv_prep_write(next_slot(&rings.sq), id, ZROCE_SEND_SIGNALED, NULL, 0, 0);
+			zrocedv_prep_write(next_slot(&rings.sq), id, ZROCE_SEND_SIGNALED, NULL,
+					   0, 0);
 			ring_all(&rings.sq);
 			if (!row->flags)
 				ok(zrocedv_notify_qp(qp->qp));

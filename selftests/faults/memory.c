@@ -68,7 +68,8 @@ TEST(queues_are_charged)
 	taken = charged() - before;
 	note("the largest QP takes %.1f MiB", (double)taken / MIB);
 	/* Its SGEs alone are this much. */
-	expect_that(taken, >, 2L * a->limits.max_qp_wr * a->limits.max_sge * sizeof(struct ibv_sge));
+	expect_that(taken, >,
+		    2L * a->limits.max_qp_wr * a->limits.max_sge * sizeof(struct ibv_sge));
 	expect_that(taken, <, 64 * MIB);
 	ok(ibv_destroy_qp(qp));
 	wait_until(charged() < before + MIB);

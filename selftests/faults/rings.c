@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A process that abuses its rings harms its own QP, and reaches nothing else. */
+#include <stdatomic.h>
 #include <infiniband/zrocedv.h>
 
 #include "common/mix.h"
@@ -114,7 +115,7 @@ struct rings {
 	const struct side *sides;
 	struct zrocedv_wq sq, rq;
 	struct zrocedv_cq cqs[2];
-	_Atomic bool done;
+	atomic_bool done;
 };
 
 static void advance(const struct zrocedv_wq *wq)
@@ -132,7 +133,8 @@ static void scribble(const struct rings *rings)
 	for (uint32_t i = 0; i < rings->rq.slot_count; i++)
 		fill_recv(zrocedv_wq_slot(&rings->rq, i), &rings->sides[1]);
 	if (rarely())
-		noise(controls[random_below(ARRAY_SIZE(controls))], sizeof(struct zroce_wq_control));
+		noise(controls[random_below(ARRAY_SIZE(controls))],
+		      sizeof(struct zroce_wq_control));
 	if (rarely())
 		noise(rings->cqs[random_below(2)].slots, rings->cqs[0].slot_count * 64);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Taking things away under traffic. The tests named removal.* leave no device A behind. */
+#include <stdatomic.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -44,7 +45,7 @@ TEST(kill_9)
 struct flow {
 	struct qp *qp;
 	enum ibv_wr_opcode opcode;
-	_Atomic unsigned int completed;
+	atomic_uint completed;
 	enum ibv_wc_status status;
 	pthread_t thread;
 };

@@ -5,7 +5,7 @@
 # device, at MTU 1500 and 9000.
 . selftests/apps/lib.sh
 
-COUNT=8 SIZE=$((64 * KIB))
+COUNT=8 SIZE=$((64 * KIB)) where=
 
 # benchmark PROGRAM SIZE VARIANT...
 benchmark() {

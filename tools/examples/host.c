@@ -121,7 +121,8 @@ void host_connect(const struct host *host, struct ibv_qp *qp, const struct card 
 		.port_num = 1,
 		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
 		.ah_attr = {
-			.grh = { .dgid = peer->gid, .sgid_index = host->gid_index, .hop_limit = 64 },
+			.grh = { .dgid = peer->gid, .sgid_index = host->gid_index,
+				 .hop_limit = 64 },
 			.is_global = 1,
 			.port_num = 1,
 		},

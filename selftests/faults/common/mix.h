@@ -6,6 +6,7 @@
 #ifndef FAULTS_MIX_H
 #define FAULTS_MIX_H
 
+#include <stdatomic.h>
 #include <pthread.h>
 
 #include "test.h"
@@ -31,8 +32,8 @@ struct mix_stream {
 
 struct mix {
 	struct mix_stream streams[2 * MIX_QPS];
-	_Atomic uint64_t checked;
-	_Atomic bool stopping, ended;
+	atomic_ulong checked;
+	atomic_bool stopping, ended;
 	const char *error;		/* why it could not go on */
 	pthread_t thread;
 };

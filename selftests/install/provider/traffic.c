@@ -67,7 +67,8 @@ TEST(connected)
 	use_queries(a);
 	ok(ibv_modify_qp_rate_limit(qp->qp, &limit));
 	ok(ibv_resize_cq(qp->send_cq, 1000));
-	ok(ibv_modify_cq(qp->send_cq, &(struct ibv_modify_cq_attr){ IBV_CQ_ATTR_MODERATE, { 1, 1 } }));
+	ok(ibv_modify_cq(qp->send_cq,
+			 &(struct ibv_modify_cq_attr){ IBV_CQ_ATTR_MODERATE, { 1, 1 } }));
 	expect_eq(ibv_query_qp_data_in_order(qp->qp, IBV_WR_RDMA_WRITE, 0), 0);
 	expect_send_works(qp, LENGTH);
 	use_memory(qp);
