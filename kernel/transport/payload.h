@@ -57,11 +57,9 @@ enum zroce_send_result {
 	ZROCE_SEND_BAD_SOURCE,
 };
 
-/* Add @pkt to @batch, with its payload from @from: by reference if @attach allows. */
-static __always_inline enum zroce_send_result zroce_send_packet(struct zroce_batch *batch,
-								const struct zroce_packet *pkt,
-								struct zroce_cursor *from,
-								bool attach)
+static inline enum zroce_send_result zroce_send_pieces(struct zroce_batch *batch,
+						       const struct zroce_packet *pkt,
+						       struct zroce_cursor *from, bool attach)
 {
 	u32 left = pkt->length, refs = 0, n;
 
@@ -90,6 +88,27 @@ static __always_inline enum zroce_send_result zroce_send_packet(struct zroce_bat
 	}
 	zroce_batch_end(batch, pkt);
 	return ZROCE_SENT;
+}
+
+/* Add @pkt to @batch, with its payload from @from: by reference if @attach allows. */
+static __always_inline enum zroce_send_result zroce_send_packet(struct zroce_batch *batch,
+								const struct zroce_packet *pkt,
+								struct zroce_cursor *from,
+								bool attach)
+{
+	u32 left = pkt->length;
+
+	if (likely(!attach && left && left <= from->contiguous)) {
+		const void *data = from->addr;
+
+		if (unlikely(!zroce_batch_begin(batch, pkt, 0)))
+			return ZROCE_SEND_BATCH_FAILED;
+		zroce_cursor_advance(from, left);
+		zroce_batch_copy(batch, data, left);
+		zroce_batch_end(batch, pkt);
+		return ZROCE_SENT;
+	}
+	return zroce_send_pieces(batch, pkt, from, attach);
 }
 
 /*

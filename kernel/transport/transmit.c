@@ -189,9 +189,11 @@ static bool transmit_ask(struct zroce_run *run, struct zroce_request *request)
 static bool turn_ends(const struct zroce_flight *flight, const struct zroce_request *request,
 		      bool last, bool asked)
 {
+	u32 packets = request->end_psn - request->first_psn;
+
 	return flight->on_lane >= flight->quantum ||
-	       (last && flight->on_lane >= flight->quantum / 2 &&
-		(asked || request->end_psn - request->first_psn > 1));
+	       (last && (asked || packets > 1) &&
+		flight->on_lane + max(packets, flight->quantum / 2) > flight->quantum);
 }
 
 static __always_inline void note_sent(struct zroce_run *run, u32 count, bool ask, bool turn)

@@ -198,13 +198,17 @@ TEST_EACH(noise, abuses)
 	struct ibv_srq_init_attr init = { .attr = { 8, 1 } };
 	struct mix *bystander = mix_create(a, b, 17);
 	uint64_t failures = counter(a, "req_cqe_error");
+	const void *zeros = map_memory(LENGTH);
 
 	pattern_fill(sides[0].own->data, LENGTH, 1);
-	for (int round = 0; round < (test_quick ? 20 : 150); round++) {
+	/* Go on until some requests have been good enough to run. */
+	for (int round = 0; round < (test_quick ? 10 : 150) ||
+			    !memcmp(sides[1].own->data, zeros, LENGTH); round++) {
 		struct ibv_srq *srq = row->shared ? must(ibv_create_srq(sides[1].pd, &init)) : NULL;
 		struct qp *qp = connect_sides(sides, row->type, srq);
 
 		test_context("round %d", round);
+		expect_that(round, <, 2000);
 		abuse(qp, sides, row->racing);
 		if (round % 10 == 0)
 			mix_run(bystander, 1);
@@ -215,8 +219,6 @@ TEST_EACH(noise, abuses)
 		expect_secret_kept(&sides[1]);
 	}
 	mix_finish(bystander);
-	/* Some requests were good enough to run, and some were not. */
-	expect(memcmp(sides[1].own->data, map_memory(LENGTH), LENGTH));
 	expect_that(counter(a, "req_cqe_error"), >, failures);
 }
 
