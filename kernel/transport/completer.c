@@ -66,6 +66,8 @@ static void note_progress(struct zroce_qp *qp, u64 now)
 	req->stalls = 0;
 	req->probes = 0;
 	req->rewound = false;
+	if (req->una == req->max)
+		req->flight.reads_held = false;
 	if (unlikely(req->singly) && !psn_before(req->una, req->singly_psn))
 		req->singly = false;
 	zroce_trial_arrived(&req->trial, req->una);
@@ -169,7 +171,7 @@ void zroce_completer_timeout(struct zroce_qp *qp, u64 now)
 	zroce_trial_resent(qp, &req->trial, req->una, req->max);
 	req->singly = true;
 	req->singly_psn = req->max;
-	zroce_lane_next(qp);
+	zroce_lanes_retire(qp, 0);
 	retry(qp, true, now);
 }
 

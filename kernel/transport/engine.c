@@ -134,13 +134,14 @@ static void to_requester(struct zroce_qp *qp, const struct zroce_origin *origin,
 {
 	u64 now = ktime_get_ns();
 
-	if (unlikely(packets->opcode == ZROCE_OP_CNP || origin->congested))
-		zroce_lane_avoid(qp, packets->lane);
 	if (unlikely(packets->opcode == ZROCE_OP_CNP)) {
 		while (count--)
 			zroce_congestion_notified(qp, packets->lane, now);
+		zroce_lane_avoid(qp, packets->lane);
 		return;
 	}
+	if (unlikely(origin->congested))
+		zroce_lane_avoid(qp, packets->lane);
 	zroce_completer_receive(qp, packets, count, now);
 	/* With nothing to send, nothing in flight and the doorbell armed, a run has no work. */
 	if (!qp->req.sq.wants_doorbell || qp->req.sq.head != qp->req.sq.fetched)

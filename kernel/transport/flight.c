@@ -11,7 +11,7 @@
 #define SCATTERED_TURN_NS	NSEC_PER_MSEC
 #define SILENT_PATIENCES	2
 #define MARKED_COST		4
-#define COST_FADE_SHIFT		6
+#define COST_FADE_SHIFT		7
 
 static void set_quantum(struct zroce_flight *flight)
 {
@@ -41,30 +41,31 @@ void zroce_flight_rewound(struct zroce_flight *flight)
 {
 	flight->nr_delivered = 0;
 	flight->nr_lost = 0;
+	flight->reads_held = false;
 	flight->timed = 0;
 }
 
-/* The cheapest lane with nothing on its way; failing that, the next that is not retired. */
+/* The cheapest lane, where one in use counts double. If all are retired, go round. */
 static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
 {
-	u64 score, least = U64_MAX;
-	u8 best = 0;
+	u8 best = (home + turn) % ZROCE_MAX_LANES;
+	u64 least = U64_MAX;
 	u32 i;
 
 	for (i = 0; i < count; i++) {
 		u8 index = (home + turn) % ZROCE_MAX_LANES;
 		struct zroce_lane *lane = &flight->lanes[index];
+		u64 score = (u64)lane->cost << !!(flight->timed & BIT(index));
 
-		score = (u64)!!(flight->retired & BIT(index)) << 33 |
-			(u64)!!(flight->timed & BIT(index)) << 32;
-		score |= score ? 0 : lane->cost;
-		if (score < least) {
+		if (score < least && !(flight->retired & BIT(index))) {
 			least = score;
 			best = index;
 		}
 		lane->cost -= lane->cost >> COST_FADE_SHIFT;
 		turn = turn + 1 < count ? turn + 1 : 0;
 	}
+	/* Until it is measured again, take it that the turn lengthens its queue. */
+	flight->lanes[best].cost += flight->srtt / 2;
 	return best;
 }
 
@@ -99,16 +100,19 @@ void zroce_lane_avoid(struct zroce_qp *qp, u8 lane)
 	zroce_qp_count(qp, paths_avoided);
 }
 
-static void retire_lane(struct zroce_qp *qp, u8 lane)
+/* Whatever has happened to one lane may have to others, so each must answer a probe. */
+void zroce_lanes_retire(struct zroce_qp *qp, u16 spared)
 {
 	struct zroce_flight *flight = &qp->req.flight;
+	u16 lanes = zroce_lanes(qp);
 
-	if (flight->retired & BIT(lane) || zroce_setting(&qp->nic->port, paths) == 1)
+	if (!zroce_extended(qp) || hweight16(lanes) == 1)
 		return;
-	flight->retired |= BIT(lane);
-	zroce_qp_count(qp, paths_retired);
-	if (lane == flight->lane)
-		zroce_lane_next(qp);
+	lanes &= ~spared;
+	zroce_stat_add(&qp->nic->port, paths_retired, hweight16(lanes & ~flight->retired));
+	flight->retired = lanes;
+	flight->retired_probe_at = 0;
+	zroce_lane_next(qp);
 }
 
 /* A probe has come back on @lane. */
@@ -119,6 +123,8 @@ void zroce_lane_restore(struct zroce_qp *qp, u8 lane)
 	if (flight->retired & BIT(lane)) {
 		flight->retired &= ~BIT(lane);
 		zroce_qp_count(qp, paths_restored);
+		if (flight->retired & BIT(flight->lane))
+			zroce_lane_next(qp);
 	}
 }
 
@@ -225,6 +231,7 @@ struct review {
 	struct evidence requests;	/* that reached the responder */
 	struct evidence replies;	/* that reached us */
 	bool news;
+	bool silent;			/* a lane has newly fallen so */
 };
 
 static bool held_by_peer(const struct zroce_sack *sack, u32 psn)
@@ -264,18 +271,23 @@ static bool worth_a_probe(const struct review *review, const struct zroce_sent *
  */
 static void judge(struct review *review, struct zroce_sent *sent, bool executed)
 {
+	struct zroce_flight *flight = &review->qp->req.flight;
+
 	if (!overtaken(executed ? &review->replies : &review->requests, sent->lane, sent->stamp)) {
 		if (!overtaken(&review->requests, ANY_LANE, sent->stamp))
 			return;
 		if (review->now - sent->stamp < SILENT_PATIENCES * review->patience) {
 			if (worth_a_probe(review, sent, executed))
-				review->qp->req.flight.suspect |= BIT(sent->lane);
+				flight->suspect |= BIT(sent->lane);
 			return;
 		}
-		retire_lane(review->qp, sent->lane);
+		flight->lanes[sent->lane].cost = MARKED_COST * (review->now - sent->stamp);
+		if (!(flight->retired & BIT(sent->lane)))
+			review->silent = true;
+	} else {
+		zroce_flight_back_off(review->qp, false);
 	}
 	sent->flags |= ZROCE_SENT_LOST;
-	zroce_flight_back_off(review->qp, false);
 }
 
 static void review_packet(struct review *review, u32 psn, struct zroce_sent *sent)
@@ -292,6 +304,7 @@ static void review_packet(struct review *review, u32 psn, struct zroce_sent *sen
 		note_arrival(review, sent, reply);
 	} else if (held) {
 		/* A READ that waits behind a gap: its responses have yet to leave. */
+		review->qp->req.flight.reads_held = true;
 		note_arrival(review, sent, false);
 		sent->stamp = review->now;
 		sent->flags = ZROCE_SENT_REPLY | ZROCE_SENT_AGAIN;
@@ -309,7 +322,7 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 		.qp = qp,
 		.sack = sack,
 		.now = zroce_stamp(now),
-		.patience = zroce_flight_patience(flight),
+		.patience = zroce_flight_patience(qp),
 	};
 	u32 psn;
 
@@ -321,6 +334,7 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 	}
 	flight->nr_delivered = 0;
 	flight->nr_lost = 0;
+	flight->reads_held &= !sack;
 	/* Newest first, so that each packet meets the evidence of those after it. */
 	for (psn = req->nxt; psn-- != req->una;) {
 		struct zroce_sent *sent = zroce_sent_at(flight, psn);
@@ -329,6 +343,8 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 		flight->nr_delivered += !!(sent->flags & ZROCE_SENT_DELIVERED);
 		flight->nr_lost += !!(sent->flags & ZROCE_SENT_LOST);
 	}
+	if (review.silent)
+		zroce_lanes_retire(qp, sack ? BIT(sack->lane) : review.replies.known);
 	if (flight->nr_delivered) {
 		flight->scattered = U8_MAX;
 		set_quantum(flight);

@@ -63,13 +63,16 @@ static inline int zroce_flight_room(const struct zroce_requester *req)
 	return flight->window - (req->nxt - req->una - flight->nr_delivered - flight->nr_lost);
 }
 
-/* How long a packet may be on its way before it is taken for lost. */
-static inline u32 zroce_flight_patience(const struct zroce_flight *flight)
+/* How long to wait for news before probing. Recovery has to fit within the QP's timeout. */
+static inline u32 zroce_flight_patience(const struct zroce_qp *qp)
 {
-	if (!flight->srtt)
-		return zroce_stamp(10 * NSEC_PER_MSEC);
-	return flight->srtt + max3(4 * flight->rttvar, flight->srtt / 2,
-				   zroce_stamp(500 * NSEC_PER_USEC));
+	const struct zroce_flight *flight = &qp->req.flight;
+	u32 patience = zroce_stamp(10 * NSEC_PER_MSEC);
+
+	if (flight->srtt)
+		patience = flight->srtt + max3(4 * flight->rttvar, flight->srtt / 2,
+					       zroce_stamp(500 * NSEC_PER_USEC));
+	return min_not_zero((u64)patience, (qp->timeout >> ZROCE_STAMP_SHIFT) / 4);
 }
 
 /* The packet @psn has asked for an answer. */
@@ -84,12 +87,21 @@ static inline void zroce_flight_time(struct zroce_flight *flight, u32 psn, u64 n
 	lane->timed_at = zroce_stamp(now);
 }
 
-/* Whether the oldest packet is on @lane, and later ones have arrived before it. */
+/* The bitmap of the lanes that the QP may use. */
+static inline u16 zroce_lanes(const struct zroce_qp *qp)
+{
+	return rol16(BIT(zroce_setting(&qp->nic->port, paths)) - 1,
+		     zroce_lane_of_port(qp->path.source_port));
+}
+
+/* Whether @lane costs much more than the one in use, or its packets are being overtaken. */
 static inline bool zroce_lane_lags(const struct zroce_qp *qp, u8 lane)
 {
 	const struct zroce_flight *flight = &qp->req.flight;
 	const struct zroce_sent *oldest;
 
+	if (flight->scattered && flight->lanes[lane].cost > 2 * flight->lanes[flight->lane].cost)
+		return true;
 	if (!flight->nr_delivered)
 		return false;
 	oldest = zroce_sent_at(flight, qp->req.una);
@@ -104,6 +116,7 @@ void zroce_flight_back_off(struct zroce_qp *qp, bool timeout);
 bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now);
 
 void zroce_lane_next(struct zroce_qp *qp);
+void zroce_lanes_retire(struct zroce_qp *qp, u16 spared);
 void zroce_lane_avoid(struct zroce_qp *qp, u8 lane);
 void zroce_lane_restore(struct zroce_qp *qp, u8 lane);
 

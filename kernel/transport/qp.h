@@ -81,6 +81,7 @@ struct zroce_flight {
 	u32 window;			/* in packets */
 	u32 window_credit;
 	u32 recovery_psn;
+	bool reads_held;		/* behind a gap at the peer, by the last SACK */
 	bool recovering;
 	bool has_lost;			/* so the window grows slowly */
 	u8 scattered;			/* nonzero while packets are arriving out of order */

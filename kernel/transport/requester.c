@@ -210,10 +210,14 @@ static bool finish_batch(struct zroce_run *run, enum stop stop)
 	return !req->resume_at && stop == STOP_NEEDS_ACK && (dropped || head != req->sq.head);
 }
 
-static u64 probe_deadline(const struct zroce_requester *req)
+static u64 probe_deadline(const struct zroce_qp *qp)
 {
-	u64 wait = zroce_stamps_to_ns(zroce_flight_patience(&req->flight));
+	u64 wait = zroce_stamps_to_ns(zroce_flight_patience(qp));
+	const struct zroce_requester *req = &qp->req;
 
+	/* Silence means more when something is known to be missing. */
+	if (req->flight.nr_delivered || (req->flight.reads_held && req->acked == req->una))
+		wait /= 4;
 	return req->active_at + (wait << min_t(u8, req->probes, MAX_PROBE_SHIFT)) +
 	       (req->unasked ? LAZY_ACK_NS : 0);
 }
@@ -249,9 +253,9 @@ static void watch_flight(struct zroce_run *run, enum stop stop)
 		probe_lanes(run);
 	/* A precise timer is worth its cost once the network has shown that it loses packets. */
 	if (unlikely(req->flight.scattered || req->probes))
-		zroce_alarm_set_fine(&req->alarm, probe_deadline(req));
+		zroce_alarm_set_fine(&req->alarm, probe_deadline(qp));
 	else
-		zroce_alarm_set(&req->alarm, run->now, probe_deadline(req));
+		zroce_alarm_set(&req->alarm, run->now, probe_deadline(qp));
 }
 
 static bool resting(struct zroce_requester *req, u64 now)
@@ -320,10 +324,9 @@ bool zroce_requester_run(struct zroce_qp *qp, u64 now)
 	return stop == STOP_BUDGET;
 }
 
-/* The alarm has rung. Follow with a run, which sets it again. */
+/* The alarm has rung. Follow with a run, which sends any probes and sets it again. */
 void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 {
-	struct zroce_run run = { .qp = qp, .now = now };
 	struct zroce_requester *req = &qp->req;
 
 	if (!zroce_qp_sends(qp) || qp->service != ZROCE_OP_RC || req->una == req->max)
@@ -333,13 +336,12 @@ void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 		req->progress_at = max(req->progress_at, now);
 	if (qp->timeout && now >= req->progress_at + qp->timeout) {
 		zroce_completer_timeout(qp, now);
-	} else if (zroce_extended(qp) && !req->resume_at && now >= probe_deadline(req)) {
-		/* First the lane that the tail took, whose order settles its fate; then others. */
-		if (req->probes)
-			zroce_lane_next(qp);
-		zroce_transmit_probe(&run, ZROCE_OP_PROBE,
-				     req->probes || req->una == req->nxt ? req->flight.lane :
-				     zroce_sent_at(&req->flight, req->nxt - 1)->lane);
+	} else if (zroce_extended(qp) && !req->resume_at && now >= probe_deadline(qp)) {
+		/* The lane that the tail took settles its fate. If that is dead, any other will. */
+		if (req->probes || req->flight.scattered || req->una == req->nxt)
+			req->flight.suspect |= zroce_lanes(qp);
+		else
+			req->flight.suspect |= BIT(zroce_sent_at(&req->flight, req->nxt - 1)->lane);
 		zroce_qp_count(qp, tail_probes);
 		req->probes += req->probes < U8_MAX;
 		req->active_at = now;

@@ -76,9 +76,8 @@ moved_away() {
 }
 
 check "set up" pair || finish
-in_ns a sysctl -qw net.ipv6.conf.eth0.keep_addr_on_down=1
-in_ns b sysctl -qw net.ipv6.conf.eth0.keep_addr_on_down=1
 program follows changes zr0 zr1
+in_both "address replace fd00::HOST/64 dev eth0 nodad" # Those changes removed it.
 check "on a dummy netdev" on_dummy
 ip -n a link add spare type dummy
 ip -n a tuntap add tun0 mode tun

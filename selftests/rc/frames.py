@@ -136,8 +136,8 @@ def run(command):
 
 def counters():
     folder = Path("/sys/class/infiniband/zr1/ports/1/hw_counters")
-    names = "rx_drop_no_qp", "rx_drop_bad_icrc", "rx_batched_packets"
-    return [int((folder / name).read_text()) for name in names]
+    groups = ["rx_drop_no_qp", "rp_cnp_ignored"], ["rx_drop_bad_icrc"], ["rx_batched_packets"]
+    return [sum(int((folder / name).read_text()) for name in names) for names in groups]
 
 
 def wait_until(condition):

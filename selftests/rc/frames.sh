@@ -59,6 +59,8 @@ check "capture with wire=strict" capture "$dir/strict.pcap"
 check "strict frames look as hardware's do" frames strict "$dir/strict.pcap"
 
 if [ -e $published ]; then
+	# Some of them are from their own destination.
+	in_ns b sh -c 'echo 1 >/proc/sys/net/ipv4/conf/eth0/accept_local'
 	check "published frames pass the driver's check" noted frames replay $published
 else
 	skip "published frames pass the driver's check" "no $published"

@@ -7,7 +7,7 @@
 
 unpack() {
 	cp -r /usr/share/doc/rdma-core/tests /tmp/rdma-core/ &&
-		rm -f /tmp/rdma-core/tests/*{mlx5,efa,cuda}* && gunzip -r /tmp/rdma-core
+		rm -f /tmp/rdma-core/tests/test_*{mlx5,efa,cuda}* && gunzip -r /tmp/rdma-core
 }
 
 # The rdma_cm tests find the netdev in sysfs, which lists it only in the initial namespace.

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The driver waits a moment where an application's habits make that pay: for more
+ * small requests, and for an answer to carry an ACK. Nothing may be left waiting.
+ */
+#include "../lib/test.h"
+
+#define COUNT	1024
+#define DEPTH	64
+
+static uint64_t word_of(const struct qp *qp)
+{
+	return __atomic_load_n((uint64_t *)qp->buf->data, __ATOMIC_ACQUIRE);
+}
+
+static void write_word(struct qp *qp, uint64_t value, bool signalled)
+{
+	memcpy(qp->buf->data + 8, &value, 8);
+	post(qp, .opcode = IBV_WR_RDMA_WRITE, .flags = IBV_SEND_INLINE, .offset = 8, .length = 8,
+	     .id = value, .quiet = !signalled);
+}
+
+/* Return: how many doorbells it took. The last requests are unsignalled. */
+static uint64_t stream(struct endpoint *a, struct endpoint *b)
+{
+	struct qp *qp = qp_pair(a, b, .depth = DEPTH, .max_inline = 8);
+	uint64_t doorbells = counter(a, "doorbells");
+
+	for (uint64_t i = 1; i <= COUNT + 3; i++) {
+		write_word(qp, i, i % 32 == 0);
+		if (i % 32 == 0)
+			expect_wc(qp->send_cq, i, IBV_WC_SUCCESS);
+	}
+	wait_until(word_of(qp->peer) == COUNT + 3);
+	return counter(a, "doorbells") - doorbells;
+}
+
+TEST(a_stream_is_gathered_and_its_end_arrives)
+{
+	expect_that(stream(a, b), <, COUNT / 4);
+}
+
+TEST(gathering_can_be_turned_off)
+{
+	uint64_t delay = setting(a, "doorbell_delay_us"), doorbells;
+
+	set_setting(a, "doorbell_delay_us", 0);
+	doorbells = stream(a, b);
+	set_setting(a, "doorbell_delay_us", delay);
+	expect_that(doorbells, >=, COUNT);
+}
+
+TEST(a_poster_that_waits_for_each_is_soon_left_alone)
+{
+	struct qp *qp = qp_pair(a, b, .depth = 2 * COUNT, .max_inline = 8);
+	uint64_t periods = counter(a, "gather_periods");
+
+	for (uint64_t i = 1; i <= COUNT; i++) {
+		write_word(qp, i, false);
+		wait_until(word_of(qp->peer) == i);
+	}
+	expect_that(counter(a, "gather_periods") - periods, >, 0);
+	expect_that(counter(a, "gather_periods") - periods, <=, 4);
+}
+
+/* Return: how many of @b's ACKs left with its answers. */
+static uint64_t converse(struct qp *qp, struct endpoint *b)
+{
+	uint64_t rides = counter(b, "acks_with_data");
+
+	for (uint64_t i = 1; i <= COUNT; i++) {
+		write_word(qp, i, true);
+		wait_until(word_of(qp->peer) == i);
+		write_word(qp->peer, i, true);
+		expect_wc(qp->send_cq, i, IBV_WC_SUCCESS);
+		expect_wc(qp->peer->send_cq, i, IBV_WC_SUCCESS);
+		expect_eq(word_of(qp), i);
+	}
+	return counter(b, "acks_with_data") - rides;
+}
+
+TEST(acks_ride_with_answers_and_come_without)
+{
+	struct qp *qp = qp_pair(a, b, .max_inline = 8, .timeout = 0);
+	uint64_t probes = counter(a, "tail_probes");
+
+	expect_that(converse(qp, b), >, COUNT * 9 / 10);
+	write_word(qp, 0, true);
+	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
+	expect_eq(counter(a, "tail_probes"), probes);
+}
+
+TEST(an_ack_that_waits_outlives_its_qp)
+{
+	struct qp *qp = qp_pair(a, b, .max_inline = 8, .timeout = 0);
+
+	converse(qp, b);
+	write_word(qp, 0, true);
+	expect_no_wc(qp->send_cq);
+	qp_destroy(qp->peer);
+	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
+}
+
+TEST(riding_can_be_turned_off)
+{
+	uint64_t delay = setting(b, "ack_delay_us"), rides;
+
+	set_setting(b, "ack_delay_us", 0);
+	rides = converse(qp_pair(a, b, .max_inline = 8), b);
+	set_setting(b, "ack_delay_us", delay);
+	expect_eq(rides, 0);
+}
+
+int main(int argc, char **argv)
+{
+	return run_tests(argc, argv);
+}
