@@ -9,6 +9,7 @@
 #define MAX_QUANTUM		64
 /* Over paths that differ, a lane's turn lasts about this long, so that all stay busy. */
 #define SCATTERED_TURN_NS	NSEC_PER_MSEC
+#define MAX_SCATTERED_QUANTUM	16
 #define SILENT_PATIENCES	2
 #define MARKED_COST		4
 #define COST_FADE_SHIFT		7
@@ -19,7 +20,8 @@ static void set_quantum(struct zroce_flight *flight)
 
 	if (flight->scattered && flight->srtt)
 		quantum = clamp_t(u32, flight->window * zroce_stamp(SCATTERED_TURN_NS) /
-				       flight->srtt, MIN_QUANTUM, quantum);
+				       flight->srtt, MIN_QUANTUM,
+				  min_t(u32, quantum, MAX_SCATTERED_QUANTUM));
 	flight->quantum = quantum;
 }
 
@@ -45,7 +47,7 @@ void zroce_flight_rewound(struct zroce_flight *flight)
 	flight->timed = 0;
 }
 
-/* The cheapest lane, where one in use counts double. If all are retired, go round. */
+/* The cheapest lane, where each turn that is not yet measured adds half. If all are retired, go round. */
 static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
 {
 	u8 best = (home + turn) % ZROCE_MAX_LANES;
@@ -55,8 +57,11 @@ static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
 	for (i = 0; i < count; i++) {
 		u8 index = (home + turn) % ZROCE_MAX_LANES;
 		struct zroce_lane *lane = &flight->lanes[index];
-		u64 score = (u64)lane->cost << !!(flight->timed & BIT(index));
+		u64 score;
 
+		if (!(flight->timed & BIT(index)))
+			lane->turns = 0;
+		score = lane->cost + (u64)lane->turns * max(lane->cost, flight->srtt) / 2;
 		if (score < least && !(flight->retired & BIT(index))) {
 			least = score;
 			best = index;
@@ -64,8 +69,7 @@ static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
 		lane->cost -= lane->cost >> COST_FADE_SHIFT;
 		turn = turn + 1 < count ? turn + 1 : 0;
 	}
-	/* Until it is measured again, take it that the turn lengthens its queue. */
-	flight->lanes[best].cost += flight->srtt / 2;
+	flight->lanes[best].turns += flight->lanes[best].turns < U8_MAX;
 	return best;
 }
 
@@ -128,13 +132,15 @@ void zroce_lane_restore(struct zroce_qp *qp, u8 lane)
 	}
 }
 
-static void take_sample(struct zroce_qp *qp, u8 lane, u32 rtt)
+static void take_sample(struct zroce_qp *qp, struct zroce_lane *lane, u32 rtt)
 {
 	struct zroce_flight *flight = &qp->req.flight;
 	s32 error = rtt - flight->srtt;
 
-	flight->lanes[lane].cost = flight->lanes[lane].marked ? MARKED_COST * rtt : rtt;
-	flight->lanes[lane].marked = false;
+	/* A slow path is quick while it is empty, so one good sample does not redeem it. */
+	lane->cost = max(lane->marked ? MARKED_COST * rtt : rtt, lane->cost - lane->cost / 8);
+	lane->marked = false;
+	lane->turns = 0;
 	if (!flight->srtt) {
 		WRITE_ONCE(flight->srtt, rtt);
 		flight->rttvar = rtt / 2;
@@ -156,7 +162,7 @@ void zroce_flight_measure(struct zroce_qp *qp, u64 now)
 
 	for (timed = flight->timed; timed; timed &= timed - 1) {
 		u8 index = __ffs(timed);
-		const struct zroce_lane *lane = &flight->lanes[index];
+		struct zroce_lane *lane = &flight->lanes[index];
 		u16 flags = zroce_sent_at(flight, lane->timed_psn)->flags;
 
 		if (flags & (ZROCE_SENT_AGAIN | ZROCE_SENT_LOST)) {
@@ -164,8 +170,8 @@ void zroce_flight_measure(struct zroce_qp *qp, u64 now)
 		} else if (psn_before(lane->timed_psn, qp->req.una) ||
 			   flags & ZROCE_SENT_DELIVERED) {
 			flight->timed &= ~BIT(index);
-			take_sample(qp, index, clamp(zroce_stamp(now) - lane->timed_at, 1U,
-						     zroce_stamp(10ULL * NSEC_PER_SEC)));
+			take_sample(qp, lane, clamp(zroce_stamp(now) - lane->timed_at, 1U,
+						    zroce_stamp(10ULL * NSEC_PER_SEC)));
 		}
 	}
 }

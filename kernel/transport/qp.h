@@ -66,8 +66,9 @@ struct zroce_lane {
 	u32 timed_psn;
 	u32 timed_at;
 	u32 probed_at;
-	u32 cost;			/* its last round trip, fading while it is not used */
-	bool marked;			/* since then */
+	u32 cost;			/* its recent round trips, fading with each turn */
+	u8 turns;			/* these two since it was last measured */
+	bool marked;
 };
 
 /* The packets in flight, and the network as they reveal it. Times are in stamps. */
