@@ -123,7 +123,7 @@ TEST_EACH(flush, flushes)
 	struct qp *qp;
 
 	need(a, DEVICE_FLUSH_GLOBAL);
-	qp = qp_pair(a, b, .access = ACCESS_REMOTE | ACCESS_FLUSH_GLOBAL);
+	qp = qp_pair(a, b);
 	remote = buffer_create(b->pd, 16 * KIB, ACCESS_ALL | row->access);
 	pattern_fill(qp->buf->data, 16 * KIB, 1);
 	post(qp, .opcode = IBV_WR_RDMA_WRITE, .remote = remote, .length = 16 * KIB, .quiet = true);

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # What RC's own tests leave out, between zroce and the kernel's rxe, each way.
+# Not FLUSH: rxe sums the headers of that twice in its ICRC.
 . selftests/lib.sh
 bin=build/selftests/verbs
 
@@ -13,5 +14,4 @@ for ends in "zr1 rxe0" "rxe0 zr1"; do
 	subtests "from $1" $bin/windows -t send_with_invalidate "$@"
 	subtests "from $1" $bin/placement -t atomic_write "$@"
 done
-subtests "from zr1" $bin/placement -t flush.range zr1 rxe0
 finish
