@@ -63,7 +63,7 @@ static int poll_doorbells(void *data)
 			busy_at = ktime_get_ns();
 			sleep_us = MIN_SLEEP_US;
 		} else if (ktime_get_ns() - busy_at > SPIN_NS) {
-			usleep_idle_range(sleep_us, sleep_us + sleep_us / 4);
+			usleep_range_state(sleep_us, sleep_us + sleep_us / 4, TASK_IDLE);
 			sleep_us = min_t(unsigned long, 2 * sleep_us, MAX_SLEEP_US);
 		}
 		cpu_relax();

@@ -59,7 +59,7 @@ static void __net_exit netns_deleted(struct net *net)
 	zroce_netns_put(netns);
 }
 
-static struct pernet_operations netns_operations = {
+static struct pernet_operations pernet_ops = {
 	.init = netns_created,
 	.exit = netns_deleted,
 	.id = &netns_id,
@@ -68,10 +68,10 @@ static struct pernet_operations netns_operations = {
 
 int zroce_netns_init(void)
 {
-	return register_pernet_subsys(&netns_operations);
+	return register_pernet_subsys(&pernet_ops);
 }
 
 void zroce_netns_exit(void)
 {
-	unregister_pernet_subsys(&netns_operations);
+	unregister_pernet_subsys(&pernet_ops);
 }

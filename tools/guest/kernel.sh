@@ -81,9 +81,10 @@ link_headers() {
 	local headers
 
 	headers=$(echo usr/src/linux-headers-*-"$1")
-	sed -i "s| /usr/src/| $dir/usr/src/|" "$headers/Makefile"
-	# Without the vmlinux that BTF needs, kbuild would complain at each link.
-	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d' "$headers/include/config/auto.conf"
+	sed -Ei "s,([ =])/usr/src/,\\1$dir/usr/src/," "$headers/Makefile"
+	# Without the vmlinux and pahole that BTF needs, kbuild would complain at each link.
+	sed -i '/CONFIG_DEBUG_INFO_BTF_MODULES/d; s/^\(CONFIG_PAHOLE_VERSION=\).*/\10/' \
+		"$headers/include/config/auto.conf"
 	ln -s "$headers" build
 	printf '#!/bin/sh\nexec make "$@"\n' >./make
 	chmod +x make
