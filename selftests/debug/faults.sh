@@ -5,10 +5,10 @@
 
 check "set up" switched_pair || finish
 batches off
-program extension network -t 'mix.*' zr0 zr1
-program wire rings zr0 zr1
+program extension network -t mix.all_at_once -t 'mix.full*' zr0 zr1
+program wire rings -x noise.uc -x noise.ud -x noise.srq zr0 zr1
 set_both extension 0
-program "plain RC" network -t 'mix.*' zr0/6 zr1/6
+program "plain RC" network -t mix.all_at_once zr0/6 zr1/6
 unpair
 
 check "set up" lone_device || finish

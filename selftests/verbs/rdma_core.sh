@@ -20,9 +20,5 @@ check "the suite is installed" unpack || finish
 check "a device" device || finish
 echo 8 >/proc/sys/vm/nr_hugepages
 
-for local_path in 1 0; do
-	setting zr0 local_path "$local_path"
-	subtests "local_path=$local_path" \
-		/usr/bin/python3 selftests/verbs/rdma_core.py /tmp/rdma-core zr0
-done
+subtests suite /usr/bin/python3 selftests/verbs/rdma_core.py /tmp/rdma-core zr0
 finish
