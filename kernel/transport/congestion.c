@@ -68,7 +68,8 @@ static void measure_marked_rtt(struct zroce_qp *qp, u64 now)
 		cc->marked_rtt = 0;
 	if (qp->service != ZROCE_OP_RC || !psn_before(req->acked, req->nxt))
 		return;
-	rtt = zroce_stamps_to_ns(zroce_stamp(now) - zroce_sent_at(&req->flight, req->acked)->stamp);
+	rtt = zroce_stamps_to_ns(zroce_sent_age(zroce_sent_at(&req->flight, req->acked),
+						zroce_stamp(now)));
 	rtt = min(rtt, MAX_PERIOD_NS);
 	cc->marked_rtt = cc->marked_rtt ? (3 * cc->marked_rtt + rtt) / 4 : rtt;
 }

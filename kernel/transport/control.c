@@ -123,6 +123,7 @@ void zroce_qp_free(struct zroce_qp *qp)
 	zroce_sq_cleanup(&qp->req.sq);
 	kfree(qp->req.flight.board);
 	kfree(qp->resp.replies);
+	kfree(qp->resp.history);
 	kfree(qp->resp.recv);
 	kfree_rcu(qp, rcu);
 }
@@ -274,25 +275,33 @@ static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *chang
 	WRITE_ONCE(qp->state, state);
 }
 
-/* Room for a repeat of each reply as well. */
-static u32 replies_for(u8 max_dest_rd_atomic)
+/* What a responder needs for each READ or atomic that it may be sent at once. */
+struct reply_rings {
+	struct zroce_reply *replies;
+	struct zroce_atomic_result *history;
+	u32 count;
+};
+
+static bool alloc_replies(struct reply_rings *rings, u8 max_dest_rd_atomic)
 {
-	return roundup_pow_of_two(max(2 * max_dest_rd_atomic, MIN_REPLIES));
+	rings->count = roundup_pow_of_two(max_t(u32, max_dest_rd_atomic, MIN_REPLIES));
+	rings->replies = kcalloc(rings->count, sizeof(*rings->replies), GFP_KERNEL_ACCOUNT);
+	rings->history = kcalloc(rings->count, sizeof(*rings->history), GFP_KERNEL_ACCOUNT);
+	return rings->replies && rings->history;
 }
 
-/* Exchange the reply queue for @replies, which has @count entries and as much history. */
-static void grow_replies(struct zroce_responder *resp, struct zroce_reply **replies, u32 count)
+/* Leaves the old ones in @rings. */
+static void grow_replies(struct zroce_responder *resp, struct reply_rings *rings)
 {
-	struct zroce_atomic_result *history = (void *)(*replies + count);
-	u32 i;
+	u32 i, mask = rings->count - 1;
 
 	for (i = resp->reply_head; i != resp->reply_tail; i++)
-		(*replies)[i & (count - 1)] = resp->replies[i & (resp->reply_count - 1)];
+		rings->replies[i & mask] = resp->replies[i & (resp->reply_count - 1)];
 	for (i = resp->history_tail - resp->reply_count; i != resp->history_tail; i++)
-		history[i & (count - 1)] = resp->history[i & (resp->reply_count - 1)];
-	swap(resp->replies, *replies);
-	resp->history = history;
-	resp->reply_count = count;
+		rings->history[i & mask] = resp->history[i & (resp->reply_count - 1)];
+	swap(resp->replies, rings->replies);
+	swap(resp->history, rings->history);
+	resp->reply_count = rings->count;
 }
 
 static bool transition_allowed(const struct zroce_qp *qp, const struct zroce_qp_change *change,
@@ -312,23 +321,19 @@ static bool transition_allowed(const struct zroce_qp *qp, const struct zroce_qp_
 
 int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 {
-	struct zroce_reply *replies = NULL;
+	struct reply_rings rings = {};
 	enum ib_qp_state next;
-	int err = -EINVAL;
-	u32 count = 0;
+	int err = -ENOMEM;
 
-	if (change->mask & IB_QP_MAX_DEST_RD_ATOMIC) {
-		count = replies_for(change->attr->max_dest_rd_atomic);
-		replies = kcalloc(count, sizeof(*replies) + sizeof(*qp->resp.history),
-				  GFP_KERNEL_ACCOUNT);
-		if (!replies)
-			return -ENOMEM;
-	}
+	if (change->mask & IB_QP_MAX_DEST_RD_ATOMIC &&
+	    !alloc_replies(&rings, change->attr->max_dest_rd_atomic))
+		goto free;
+	err = -EINVAL;
 	lock_qp(qp);
 	next = change->mask & IB_QP_STATE ? change->attr->qp_state : qp->state;
 	if (transition_allowed(qp, change, next)) {
-		if (count > qp->resp.reply_count)
-			grow_replies(&qp->resp, &replies, count);
+		if (rings.count > qp->resp.reply_count)
+			grow_replies(&qp->resp, &rings);
 		set_attributes(qp, change);
 		if (change->mask != IB_QP_RATE_LIMIT)
 			enter_state(qp, change, next);
@@ -338,7 +343,9 @@ int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 		err = 0;
 	}
 	unlock_qp(qp);
-	kfree(replies);
+free:
+	kfree(rings.replies);
+	kfree(rings.history);
 	return err;
 }
 

@@ -16,7 +16,7 @@
  * Over veth each ACK sends more within the same softirq, which could then go on
  * for the whole of a transfer. After this much, a task has to take a turn.
  */
-#define MAX_CHAINED SZ_1M
+#define MAX_CHAINED ZROCE_RUN_BUDGET
 
 static void run_in_softirq(struct zroce_qp *qp, u64 now)
 {

@@ -247,14 +247,21 @@ static bool held_by_peer(const struct zroce_sack *sack, u32 psn)
 	return bit < ZROCE_WINDOW && sack->bitmap[bit / 8] & BIT(bit % 8);
 }
 
+static u32 departure(const struct review *review, const struct zroce_sent *sent)
+{
+	return review->now - zroce_sent_age(sent, review->now);
+}
+
 static void note_arrival(struct review *review, const struct zroce_sent *sent, bool reply)
 {
+	u32 stamp = departure(review, sent);
+
 	if (sent->flags & ZROCE_SENT_AGAIN)
 		return;
-	note_on(&review->requests, sent->lane, sent->stamp);
-	note_on(&review->requests, ANY_LANE, sent->stamp);
+	note_on(&review->requests, sent->lane, stamp);
+	note_on(&review->requests, ANY_LANE, stamp);
 	if (reply)
-		note_on(&review->replies, sent->lane, sent->stamp);
+		note_on(&review->replies, sent->lane, stamp);
 }
 
 /* Whether to ask @sent's lane what became of it. */
@@ -263,10 +270,10 @@ static bool worth_a_probe(const struct review *review, const struct zroce_sent *
 	const struct zroce_flight *flight = &review->qp->req.flight;
 	u32 probed_at = flight->lanes[sent->lane].probed_at;
 
-	if ((s32)(probed_at - sent->stamp) > 0 && (s32)(review->now - probed_at) >= 0)
+	if ((s32)(probed_at - departure(review, sent)) > 0 && (s32)(review->now - probed_at) >= 0)
 		return review->now - probed_at > flight->srtt;
 	/* Until a READ has arrived, those behind it wait, and no data flows. */
-	return review->now - sent->stamp > flight->srtt ||
+	return zroce_sent_age(sent, review->now) > flight->srtt ||
 	       (sent->flags & ZROCE_SENT_REPLY && !executed);
 }
 
@@ -278,16 +285,17 @@ static bool worth_a_probe(const struct review *review, const struct zroce_sent *
 static void judge(struct review *review, struct zroce_sent *sent, bool executed)
 {
 	struct zroce_flight *flight = &review->qp->req.flight;
+	u32 stamp = departure(review, sent), age = review->now - stamp;
 
-	if (!overtaken(executed ? &review->replies : &review->requests, sent->lane, sent->stamp)) {
-		if (!overtaken(&review->requests, ANY_LANE, sent->stamp))
+	if (!overtaken(executed ? &review->replies : &review->requests, sent->lane, stamp)) {
+		if (!overtaken(&review->requests, ANY_LANE, stamp))
 			return;
-		if (review->now - sent->stamp < SILENT_PATIENCES * review->patience) {
+		if (age < SILENT_PATIENCES * review->patience) {
 			if (worth_a_probe(review, sent, executed))
 				flight->suspect |= BIT(sent->lane);
 			return;
 		}
-		flight->lanes[sent->lane].cost = MARKED_COST * (review->now - sent->stamp);
+		flight->lanes[sent->lane].cost = MARKED_COST * age;
 		if (!(flight->retired & BIT(sent->lane)))
 			review->silent = true;
 	} else {

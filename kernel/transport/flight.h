@@ -16,9 +16,9 @@ enum zroce_sent_flags {
 };
 
 struct zroce_sent {
-	u32 stamp;
-	u16 lane;
-	u16 flags;
+	u32 stamp : 24;			/* use zroce_sent_age() */
+	u32 lane : 4;
+	u32 flags : 4;
 };
 
 /* What a SACK says, beyond its cumulative PSN. */
@@ -38,6 +38,12 @@ static inline u32 zroce_stamp(u64 ns)
 static inline u64 zroce_stamps_to_ns(u32 stamps)
 {
 	return (u64)stamps << ZROCE_STAMP_SHIFT;
+}
+
+/* This wraps after 17 s, which can only delay a resend or cause one too many. */
+static inline u32 zroce_sent_age(const struct zroce_sent *sent, u32 now)
+{
+	return (now - sent->stamp) & GENMASK(23, 0);
 }
 
 static inline struct zroce_sent *zroce_sent_at(const struct zroce_flight *flight, u32 psn)

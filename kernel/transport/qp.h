@@ -133,7 +133,7 @@ struct zroce_requester {
 		bool singly;			/* no batches before singly_psn */
 		u32 singly_psn;
 		u8 hellos;
-		u32 chained;			/* bytes sent from softirq since a task ran it */
+		u32 chained;			/* bytes sent or asked for since a task ran it */
 		u64 progress_at;
 		u64 active_at;			/* when something was last sent or learned */
 		u64 resume_at;			/* if set, send nothing before */

@@ -119,8 +119,9 @@ static __always_inline void in_sequence(struct zroce_qp *qp, const struct zroce_
 	if (pkt->flags & ZROCE_PKT_WANTS_REPLY) {
 		bool room = room_for_reply(qp);
 
-		if (!room && zroce_extended(qp)) {
-			/* Requests for single lost responses can fill the queue too. */
+		/* Repeats can fill the queue too, and then the peer has done no wrong. */
+		if (!room &&
+		    (zroce_extended(qp) || zroce_reply_at(resp, resp->reply_head)->duplicate)) {
 			zroce_qp_count(qp, rx_drop_replies_full);
 			return;
 		}

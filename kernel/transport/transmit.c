@@ -177,6 +177,7 @@ static bool transmit_ask(struct zroce_run *run, struct zroce_request *request)
 	record(run, request, psn, count, again);
 	advance(run, count);
 	req->reads += !again;
+	req->chained += min(request->length, count << qp->mtu_shift);
 	req->unasked = false;
 	zroce_flight_time(&req->flight, req->nxt - 1, run->now);
 	req->flight.on_lane += count;
