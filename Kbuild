@@ -5,8 +5,8 @@ zroce-y := kernel/main.o kernel/trace.o
 zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o device.o dmabuf.o \
 	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o)
 zroce-y += $(addprefix kernel/transport/, alarm.o completer.o congestion.o control.o datagram.o \
-	   engine.o execute.o flight.o gather.o group.o hold.o local.o poller.o reply.o report.o \
-	   requester.o responder.o start.o transmit.o)
+	   engine.o execute.o flight.o gather.o group.o hold.o lane.o local.o poller.o reply.o \
+	   report.o requester.o responder.o start.o transmit.o)
 zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o packet.o route.o rx.o \
 	   scratch.o socket.o tx.o vlan.o)
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)

@@ -8,8 +8,8 @@
 #include "transport/congestion.h"
 #include "transport/describe.h"
 #include "transport/extension.h"
-#include "transport/flight.h"
 #include "transport/hold.h"
+#include "transport/lane.h"
 #include "transport/payload.h"
 #include "transport/report.h"
 

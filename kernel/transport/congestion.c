@@ -6,7 +6,7 @@
 #include <linux/math64.h>
 
 #include "transport/congestion.h"
-#include "transport/flight.h"
+#include "transport/lane.h"
 #include "wire/tx.h"
 
 #define ALPHA_ONE		BIT(16)

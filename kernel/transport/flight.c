@@ -1,27 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The requester's lock guards all of this. */
 #include "transport/flight.h"
+#include "transport/lane.h"
 
 #define MIN_WINDOW		16
 #define FIRST_WINDOW		64
 #define GROWTH_PER_WINDOW	4
 #define MIN_QUANTUM		4
 #define MAX_QUANTUM		64
-/* Over paths that differ, a lane's turn lasts about this long, so that all stay busy. */
-#define SCATTERED_TURN_NS	NSEC_PER_MSEC
-#define MAX_SCATTERED_QUANTUM	16
+/* Over several paths, a lane's turn lasts about this long, so that all stay busy. */
+#define SPREAD_TURN_NS		NSEC_PER_MSEC
+#define MAX_SPREAD_QUANTUM	16
 #define SILENT_PATIENCES	2
-#define MARKED_COST		4
-#define COST_FADE_SHIFT		7
 
 static void set_quantum(struct zroce_flight *flight)
 {
 	u32 quantum = min_t(u32, flight->window / 4, MAX_QUANTUM);
 
-	if (flight->scattered && flight->srtt)
-		quantum = clamp_t(u32, flight->window * zroce_stamp(SCATTERED_TURN_NS) /
-				       flight->srtt, MIN_QUANTUM,
-				  min_t(u32, quantum, MAX_SCATTERED_QUANTUM));
+	if (flight->spread && flight->srtt)
+		quantum = clamp_t(u32, flight->window * zroce_stamp(SPREAD_TURN_NS) / flight->srtt,
+				  MIN_QUANTUM, min_t(u32, quantum, MAX_SPREAD_QUANTUM));
 	flight->quantum = quantum;
 }
 
@@ -47,100 +45,12 @@ void zroce_flight_rewound(struct zroce_flight *flight)
 	flight->timed = 0;
 }
 
-/* The cheapest lane, where each turn that is not yet measured adds half. If all are retired, go round. */
-static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
-{
-	u8 best = (home + turn) % ZROCE_MAX_LANES;
-	u64 least = U64_MAX;
-	u32 i;
-
-	for (i = 0; i < count; i++) {
-		u8 index = (home + turn) % ZROCE_MAX_LANES;
-		struct zroce_lane *lane = &flight->lanes[index];
-		u64 score;
-
-		if (!(flight->timed & BIT(index)))
-			lane->turns = 0;
-		score = lane->cost + (u64)lane->turns * max(lane->cost, flight->srtt) / 2;
-		if (score < least && !(flight->retired & BIT(index))) {
-			least = score;
-			best = index;
-		}
-		lane->cost -= lane->cost >> COST_FADE_SHIFT;
-		turn = turn + 1 < count ? turn + 1 : 0;
-	}
-	flight->lanes[best].turns += flight->lanes[best].turns < U8_MAX;
-	return best;
-}
-
-/* While packets arrive in order, the paths are alike, and it is enough to go round. */
-void zroce_lane_next(struct zroce_qp *qp)
-{
-	u32 count = zroce_setting(&qp->nic->port, paths);
-	u8 home = zroce_lane_of_port(qp->path.source_port);
-	struct zroce_flight *flight = &qp->req.flight;
-	u32 turn = (u32)(flight->lane - home) % ZROCE_MAX_LANES + 1;
-
-	flight->on_lane = 0;
-	if (!zroce_extended(qp))
-		return;
-	if (turn >= count)
-		turn = 0;
-	if (likely(!flight->scattered && !flight->retired))
-		flight->lane = (home + turn) % ZROCE_MAX_LANES;
-	else
-		flight->lane = best_lane(flight, home, turn, count);
-}
-
-/* A packet of @lane's has been marked. */
-void zroce_lane_avoid(struct zroce_qp *qp, u8 lane)
-{
-	struct zroce_flight *flight = &qp->req.flight;
-
-	if (!zroce_extended(qp))
-		return;
-	flight->lanes[lane].marked = true;
-	flight->lanes[lane].cost = max(flight->lanes[lane].cost, MARKED_COST * flight->srtt);
-	zroce_qp_count(qp, paths_avoided);
-}
-
-/* Whatever has happened to one lane may have to others, so each must answer a probe. */
-void zroce_lanes_retire(struct zroce_qp *qp, u16 spared)
-{
-	struct zroce_flight *flight = &qp->req.flight;
-	u16 lanes = zroce_lanes(qp);
-
-	if (!zroce_extended(qp) || hweight16(lanes) == 1)
-		return;
-	lanes &= ~spared;
-	zroce_stat_add(&qp->nic->port, paths_retired, hweight16(lanes & ~flight->retired));
-	flight->retired = lanes;
-	flight->retired_probe_at = 0;
-	zroce_lane_next(qp);
-}
-
-/* A probe has come back on @lane. */
-void zroce_lane_restore(struct zroce_qp *qp, u8 lane)
-{
-	struct zroce_flight *flight = &qp->req.flight;
-
-	if (flight->retired & BIT(lane)) {
-		flight->retired &= ~BIT(lane);
-		zroce_qp_count(qp, paths_restored);
-		if (flight->retired & BIT(flight->lane))
-			zroce_lane_next(qp);
-	}
-}
-
 static void take_sample(struct zroce_qp *qp, struct zroce_lane *lane, u32 rtt)
 {
 	struct zroce_flight *flight = &qp->req.flight;
 	s32 error = rtt - flight->srtt;
 
-	/* A slow path is quick while it is empty, so one good sample does not redeem it. */
-	lane->cost = max(lane->marked ? MARKED_COST * rtt : rtt, lane->cost - lane->cost / 8);
-	lane->marked = false;
-	lane->turns = 0;
+	zroce_lane_measured(lane, rtt);
 	if (!flight->srtt) {
 		WRITE_ONCE(flight->srtt, rtt);
 		flight->rttvar = rtt / 2;
@@ -150,6 +60,7 @@ static void take_sample(struct zroce_qp *qp, struct zroce_lane *lane, u32 rtt)
 	WRITE_ONCE(flight->srtt, flight->srtt + error / 8);
 	if (unlikely(flight->scattered)) {
 		flight->scattered--;
+		flight->spread -= !!flight->spread;
 		set_quantum(flight);
 	}
 }
@@ -295,7 +206,7 @@ static void judge(struct review *review, struct zroce_sent *sent, bool executed)
 				flight->suspect |= BIT(sent->lane);
 			return;
 		}
-		flight->lanes[sent->lane].cost = MARKED_COST * age;
+		flight->lanes[sent->lane].cost = ZROCE_LANE_PENALTY * age;
 		if (!(flight->retired & BIT(sent->lane)))
 			review->silent = true;
 	} else {
@@ -327,6 +238,38 @@ static void review_packet(struct review *review, u32 psn, struct zroce_sent *sen
 	}
 }
 
+/* GRO reorders lanes too, but only for a moment. A gap that lasts shows that paths differ. */
+static void note_gap(struct zroce_flight *flight, u32 psn, u32 now)
+{
+	if (flight->gap_psn != psn) {
+		flight->gap_psn = psn;
+		flight->gap_at = now;
+	}
+	flight->scattered = U8_MAX;
+	if (flight->spread && now - flight->gap_at > flight->srtt / 16 &&
+	    !(zroce_sent_at(flight, psn)->flags & (ZROCE_SENT_LOST | ZROCE_SENT_AGAIN)))
+		flight->spread = U8_MAX;
+}
+
+/* A probe that has overtaken most of the data, in half its time, has found a path with room. */
+static void note_echo(struct zroce_qp *qp, const struct zroce_sack *sack, u32 now)
+{
+	u32 una = qp->req.una, count = qp->req.nxt - una, rtt = now - sack->token;
+	struct zroce_flight *flight = &qp->req.flight;
+	const struct zroce_sent *oldest = zroce_sent_at(flight, una);
+
+	if (count < ZROCE_WORTH_SPREADING || flight->nr_delivered || oldest->lane == sack->lane ||
+	    oldest->flags & ~ZROCE_SENT_REPLY ||
+	    rtt > min(zroce_sent_age(oldest, now), flight->srtt) / 2 ||
+	    rtt > zroce_sent_age(zroce_sent_at(flight, una + count * 3 / 4), now))
+		return;
+	flight->lanes[sack->lane].cost = rtt;
+	flight->scattered = U8_MAX;
+	flight->spread = U8_MAX;
+	flight->explorations = 0;
+	set_quantum(flight);
+}
+
 /* Bring the board up to date, with a SACK or without. Return: whether more has arrived. */
 bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now)
 {
@@ -341,6 +284,7 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 	u32 psn;
 
 	if (sack && sack->echo) {
+		note_echo(qp, sack, review.now);
 		/* Data may have followed the probe within the same stamp. */
 		note_on(&review.requests, sack->lane, sack->token - 1);
 		note_on(&review.requests, ANY_LANE, sack->token - 1);
@@ -359,9 +303,7 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 	}
 	if (review.silent)
 		zroce_lanes_retire(qp, sack ? BIT(sack->lane) : review.replies.known);
-	if (flight->nr_delivered) {
-		flight->scattered = U8_MAX;
-		set_quantum(flight);
-	}
+	if (flight->nr_delivered)
+		note_gap(flight, req->una, review.now);
 	return review.news;
 }

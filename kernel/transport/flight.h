@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The packets in flight: round trips, the window, lanes, and what has been lost. */
+/* The packets in flight: round trips, the window, and what has been lost. */
 #ifndef ZROCE_TRANSPORT_FLIGHT_H
 #define ZROCE_TRANSPORT_FLIGHT_H
 
@@ -93,37 +93,11 @@ static inline void zroce_flight_time(struct zroce_flight *flight, u32 psn, u64 n
 	lane->timed_at = zroce_stamp(now);
 }
 
-/* The bitmap of the lanes that the QP may use. */
-static inline u16 zroce_lanes(const struct zroce_qp *qp)
-{
-	return rol16(BIT(zroce_setting(&qp->nic->port, paths)) - 1,
-		     zroce_lane_of_port(qp->path.source_port));
-}
-
-/* Whether @lane costs much more than the one in use, or its packets are being overtaken. */
-static inline bool zroce_lane_lags(const struct zroce_qp *qp, u8 lane)
-{
-	const struct zroce_flight *flight = &qp->req.flight;
-	const struct zroce_sent *oldest;
-
-	if (flight->scattered && flight->lanes[lane].cost > 2 * flight->lanes[flight->lane].cost)
-		return true;
-	if (!flight->nr_delivered)
-		return false;
-	oldest = zroce_sent_at(flight, qp->req.una);
-	return oldest->lane == lane && !(oldest->flags & (ZROCE_SENT_AGAIN | ZROCE_SENT_LOST));
-}
-
 void zroce_flight_reset(struct zroce_qp *qp);
 void zroce_flight_rewound(struct zroce_flight *flight);
 void zroce_flight_measure(struct zroce_qp *qp, u64 now);
 void zroce_flight_grow(struct zroce_qp *qp, u32 acked);
 void zroce_flight_back_off(struct zroce_qp *qp, bool timeout);
 bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now);
-
-void zroce_lane_next(struct zroce_qp *qp);
-void zroce_lanes_retire(struct zroce_qp *qp, u16 spared);
-void zroce_lane_avoid(struct zroce_qp *qp, u8 lane);
-void zroce_lane_restore(struct zroce_qp *qp, u8 lane);
 
 #endif

@@ -166,8 +166,9 @@ static __always_inline void zroce_steer(struct zroce_batch *batch, const struct 
 {
 	zroce_batch_steer(batch, &qp->path, zroce_source_port(qp, lane),
 			  single || zroce_trial_failed(trial));
-	batch->among_batches = zroce_extended(qp) || trial->passed || trial->running ||
-			       qp->service != ZROCE_OP_RC;
+	batch->among_batches = trial->passed || trial->running || qp->service != ZROCE_OP_RC;
+	/* The extension takes a packet that is overtaken on its lane for lost. */
+	batch->always_summed = zroce_extended(qp);
 }
 
 static inline void zroce_trial_sent(struct zroce_batch_trial *trial,

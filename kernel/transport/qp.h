@@ -85,7 +85,13 @@ struct zroce_flight {
 	bool reads_held;		/* behind a gap at the peer, by the last SACK */
 	bool recovering;
 	bool has_lost;			/* so the window grows slowly */
+	u32 gap_psn;			/* the last to be overtaken, and when */
+	u32 gap_at;
 	u8 scattered;			/* nonzero while packets are arriving out of order */
+	u8 spread;			/* nonzero while several paths are in use */
+	u8 explorations;		/* since one found a path */
+	u8 explored;			/* the turn of the last lane tried */
+	u64 explore_at;
 
 	u32 quantum;			/* packets between ACK requests and changes of lane */
 	u32 on_lane;			/* packets since the last */

@@ -10,8 +10,8 @@
  */
 #include "transport/completer.h"
 #include "transport/congestion.h"
-#include "transport/flight.h"
 #include "transport/gather.h"
+#include "transport/lane.h"
 #include "transport/local.h"
 #include "transport/payload.h"
 #include "transport/reply.h"
@@ -249,6 +249,9 @@ static void watch_flight(struct zroce_run *run, enum stop stop)
 		zroce_transmit_probe(run, ZROCE_OP_PROBE, req->flight.lane);
 		req->unasked = false;
 	}
+	if (req->nxt - req->una >= ZROCE_WORTH_SPREADING && run->now >= req->flight.explore_at &&
+	    !req->flight.spread && req->flight.srtt)
+		zroce_lanes_explore(qp, run->now);
 	if (unlikely(req->flight.suspect | req->flight.retired))
 		probe_lanes(run);
 	/* A precise timer is worth its cost once the network has shown that it loses packets. */
@@ -338,7 +341,7 @@ void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 		zroce_completer_timeout(qp, now);
 	} else if (zroce_extended(qp) && !req->resume_at && now >= probe_deadline(qp)) {
 		/* The lane that the tail took settles its fate. If that is dead, any other will. */
-		if (req->probes || req->flight.scattered || req->una == req->nxt)
+		if (req->probes || req->flight.spread || req->una == req->nxt)
 			req->flight.suspect |= zroce_lanes(qp);
 		else
 			req->flight.suspect |= BIT(zroce_sent_at(&req->flight, req->nxt - 1)->lane);

@@ -8,7 +8,7 @@
 #include "transport/completer.h"
 #include "transport/congestion.h"
 #include "transport/describe.h"
-#include "transport/flight.h"
+#include "transport/lane.h"
 #include "transport/payload.h"
 #include "transport/report.h"
 #include "transport/transmit.h"
@@ -398,8 +398,8 @@ void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 
 	qp->req.flight.lanes[lane].probed_at = pkt.token;
 	zroce_packet_set_opcode(&pkt, opcode);
-	run->batch = zroce_batch_start(&qp->nic->port, &qp->path, zroce_source_port(qp, lane),
-				       true);
+	run->batch = zroce_batch_start(&qp->nic->port, &qp->path, 0, true);
+	zroce_steer(run->batch, qp, &qp->req.trial, lane, true);
 	zroce_batch_add(run->batch, &pkt, NULL);
 	zroce_batch_flush(run->batch);
 	run->batch->status = ZROCE_TX_OK;

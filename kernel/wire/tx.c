@@ -285,7 +285,7 @@ bool zroce_batch_add_rider(struct zroce_batch *batch, const struct zroce_packet 
  */
 static bool needs_checksum(const struct zroce_batch *batch)
 {
-	return batch->count > 1 ||
+	return batch->count > 1 || batch->always_summed ||
 	       ((batch->among_batches || batch->batched) && !must_go_singly(batch));
 }
 

@@ -31,6 +31,7 @@ struct zroce_batch {
 	u16 source_port;
 	bool single;			/* one packet to an skb, with no UDP checksum */
 	bool among_batches;		/* clear it if the peer has been sent none */
+	bool always_summed;		/* set it to keep even those in order */
 
 	/* A failure sticks. Nothing from first_psn on has been sent. */
 	enum zroce_tx_status status;
@@ -74,6 +75,7 @@ static inline struct zroce_batch *zroce_batch_start(struct zroce_port *port,
 	batch->source_port = source_port;
 	batch->single = single;
 	batch->among_batches = true;
+	batch->always_summed = false;
 	batch->status = ZROCE_TX_OK;
 	batch->batched = false;
 	return batch;

@@ -10,16 +10,26 @@ from harness import ACK, capture, expect, main, wait_until
 ONE_LINK = MBPS * 1024 / 1082
 
 
-def test_the_setting_bounds_the_source_ports():
+def source_ports(near, far, port):
+    with capture(port) as packets:
+        goodput("write", near, far, 48)
+    ports = {packet.source_port for packet in packets if packet.opcode < ACK}
+    assert min(ports) >= 0xc000
+    return len(ports)
+
+
+def test_one_path_takes_one_source_port():
     with Network("zroce") as net:
         near, far = star(net, [None, None])
-        for paths in 1, 4, 16:
-            near.host.set(paths=paths)
-            with capture(near.downlink) as packets:
-                goodput("write", near.host, far.host, 32)
-            ports = {packet.source_port for packet in packets if packet.opcode < ACK}
-            expect("source ports", len(ports), (paths + 1) // 2, paths)
-            assert min(ports) >= 0xc000
+        expect("source ports", source_ports(near.host, far.host, near.downlink), most=1)
+
+
+def test_the_setting_bounds_the_source_ports():
+    with Network("zroce") as net:
+        near, far, _ = equal_cost(net, 2)
+        for paths, least in (1, 1), (2, 1), (16, 4):
+            near.set(paths=paths)
+            expect("source ports", source_ports(near, far, far.port), least, paths)
 
 
 def fills_two_links(topology):

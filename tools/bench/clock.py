@@ -6,12 +6,14 @@ import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from . import BUILD, sweep, traffic
 from .network import LINKS, Host, pair
 from .report import figure, progress, table
 
 SIZE = 65536
+RUNS = 5
 PERFTEST_PORT = 18515
 FLOORS = {"9000": (1.5, 2.5), "1500": (3, 2.5), "local": (5, 5)}
 
@@ -36,10 +38,11 @@ def perftest(command: str, near: Host, far: Host) -> list[float]:
 
 
 def rdma_figures(driver: str, link: str) -> tuple[float, float]:
-    """MB/s, and the median of microseconds one way."""
+    """MB/s, and microseconds one way: the medians of several runs."""
     with pair(driver, link) as hosts:
-        mebibytes = perftest(f"ib_write_bw -s {SIZE} -D 4", *hosts)[3]
-        return mebibytes * 2**20 / 1e6, perftest("ib_write_lat -n 1000", *hosts)[4]
+        runs = [(perftest(f"ib_write_bw -s {SIZE} -D 2", *hosts)[3] * 2**20 / 1e6,
+                 perftest("ib_write_lat -n 1000", *hosts)[4]) for _ in range(RUNS)]
+    return median(run[0] for run in runs), median(run[1] for run in runs)
 
 
 def tcp_curves(near: Host, far: Host, size: int) -> sweep.Curves:
