@@ -34,6 +34,7 @@ check_mypy() { files 'tools/*.py' | xargs -0 /usr/bin/python3 -m mypy; }
 check_man() { ! files '*.[137]' | xargs -0 -n1 groff -t -man -ww -z 2>&1 | grep .; }
 
 # checkpatch minds this only in patches. A message may be as long as it likes.
+# shellcheck disable=SC2016
 check_width() {
 	files '*.[chS]' | xargs -0 perl -MText::Tabs -ne 'chomp;
 		$bad = print "$ARGV:$.: over 100 columns\n" if length(expand($_)) > 100 && !/pr_err/;

@@ -10,7 +10,7 @@
 #define MAX_EXPLORATIONS	8
 #define EXPLORED_AT_ONCE	4
 
-/* The cheapest lane, where each turn that is not yet measured adds half. If all are retired, go round. */
+/* The cheapest lane, where each unmeasured turn adds half. If all are retired, go round. */
 static u8 best_lane(struct zroce_flight *flight, u8 home, u32 turn, u32 count)
 {
 	u8 best = (home + turn) % ZROCE_MAX_LANES;

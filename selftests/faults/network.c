@@ -12,8 +12,7 @@ static void set_qdisc(bool at_hosts, const char *qdisc)
 		shell("for n in a b; do tc -n $n qdisc replace dev eth0 root %s || exit; done",
 		      qdisc);
 	else
-		shell("printf 'qdisc replace dev to_%%s root %%s\n' a '%s' b '%s' | "
-		      "tc -n switch -b -",
+		shell("printf 'qd rep dev to_%%s root %%s\n' a '%s' b '%s' | tc -n switch -b -",
 		      qdisc, qdisc);
 }
 
