@@ -22,15 +22,35 @@ struct cached_route {
 	u32 cookie;
 };
 
+/* Of IPv4 packets for this host. */
+struct cached_arrival {
+	__be32 saddr;
+	__be32 daddr;
+	u64 selector;
+	struct dst_entry *dst;
+};
+
 struct zroce_route_cache {
 	struct cached_route entry[1 << ROUTE_CACHE_BITS];
+	struct cached_arrival arrival[1 << ROUTE_CACHE_BITS];
 };
+
+static u32 slot_of(__be32 saddr, __be32 daddr, u16 source_port)
+{
+	return (hash_32((__force u32)saddr + (__force u32)daddr, ROUTE_CACHE_BITS) + source_port) %
+	       (1 << ROUTE_CACHE_BITS);
+}
+
+static u64 selector_of(int ifindex, u8 traffic_class, u16 source_port)
+{
+	return (u64)ifindex << 32 | traffic_class << 16 | source_port;
+}
 
 int zroce_routes_create(struct zroce_netns *netns)
 {
 	struct zroce_route_cache __percpu *routes = alloc_percpu(struct zroce_route_cache);
 
-	/* Pairs with the dependent load in zroce_route(). */
+	/* Pairs with the dependent loads below. */
 	smp_store_release(&netns->routes, routes);
 	return routes ? 0 : -ENOMEM;
 }
@@ -42,9 +62,12 @@ void zroce_routes_destroy(struct zroce_netns *netns)
 
 	WRITE_ONCE(netns->routes, NULL);
 	synchronize_rcu_expedited();
-	for_each_possible_cpu(cpu)
-		for (i = 0; i < 1 << ROUTE_CACHE_BITS; i++)
+	for_each_possible_cpu(cpu) {
+		for (i = 0; i < 1 << ROUTE_CACHE_BITS; i++) {
 			dst_release(per_cpu_ptr(routes, cpu)->entry[i].dst);
+			dst_release(per_cpu_ptr(routes, cpu)->arrival[i].dst);
+		}
+	}
 	free_percpu(routes);
 }
 
@@ -97,14 +120,13 @@ static struct dst_entry *lookup6(const struct zroce_path *path, u16 source_port,
 struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 {
 	struct zroce_route_cache __percpu *routes = READ_ONCE(path->netns->routes);
-	u64 selector = (u64)path->ifindex << 32 | path->traffic_class << 16 | source_port;
-	u32 peers = (__force u32)path->daddr.s6_addr32[3] + (__force u32)path->saddr.s6_addr32[3];
+	u64 selector = selector_of(path->ifindex, path->traffic_class, source_port);
+	u32 slot = slot_of(path->saddr.s6_addr32[3], path->daddr.s6_addr32[3], source_port);
 	struct cached_route *route;
 
 	if (!routes)
 		return NULL;
-	route = &this_cpu_ptr(routes)->entry[(hash_32(peers, ROUTE_CACHE_BITS) + source_port) %
-					     (1 << ROUTE_CACHE_BITS)];
+	route = &this_cpu_ptr(routes)->entry[slot];
 	if (likely(route->dst && route->selector == selector &&
 		   ipv6_addr_equal(&route->daddr, &path->daddr) &&
 		   ipv6_addr_equal(&route->saddr, &path->saddr) &&
@@ -118,6 +140,44 @@ struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 	route->dst = path->ipv4 ? lookup4(path, source_port) :
 				  lookup6(path, source_port, &route->cookie);
 	return route->dst;
+}
+
+static noinline void look_up_arrival(struct cached_arrival *route, struct sk_buff *skb,
+				     u64 selector)
+{
+	const struct iphdr *ip = ip_hdr(skb);
+	struct dst_entry *dst;
+
+	/* If there is no route, the stack finds that out again, and counts the drop. */
+	if (ip_route_input_noref(skb, ip->daddr, ip->saddr, inet_dsfield_to_dscp(ip->tos), skb->dev))
+		return;
+	dst = skb_dst(skb);
+	/* Its reference to any other netdev could keep that from being deleted. */
+	if (skb_rtable(skb)->rt_type != RTN_LOCAL || !(dst->dev->flags & IFF_LOOPBACK) ||
+	    !dst_hold_safe(dst))
+		return;
+	dst_release(route->dst);
+	*route = (struct cached_arrival) { ip->saddr, ip->daddr, selector, dst };
+}
+
+/* Try to route an unmarked IPv4 packet for our port. Under RCU with bottom halves off. */
+void zroce_route_arrival(struct zroce_netns *netns, struct sk_buff *skb)
+{
+	struct zroce_route_cache __percpu *routes = READ_ONCE(netns->routes);
+	const union zroce_outer *outer = (const void *)skb->data;
+	u16 source_port = ntohs(outer->v4.udp.source);
+	const struct iphdr *ip = &outer->v4.ip;
+	u64 selector = selector_of(skb->dev->ifindex, ip->tos & ~INET_ECN_MASK, source_port);
+	struct cached_arrival *route;
+
+	if (!routes)
+		return;
+	route = &this_cpu_ptr(routes)->arrival[slot_of(ip->saddr, ip->daddr, source_port)];
+	if (likely(route->dst && route->selector == selector && route->saddr == ip->saddr &&
+		   route->daddr == ip->daddr && dst_check(route->dst, 0)))
+		skb_dst_set_noref(skb, route->dst);
+	else
+		look_up_arrival(route, skb, selector);
 }
 
 /* Lengths, checksums and the IPv4 ID are left at zero. */

@@ -6,7 +6,6 @@
 #include <linux/uio.h>
 #include <net/inet_ecn.h>
 #include <net/route.h>
-#include <net/sock.h>
 #include <rdma/ib_addr.h>
 
 #include "trace.h"
@@ -353,18 +352,16 @@ static void receive_later(struct sk_buff *skb)
 	netif_rx(skb);
 }
 
-int zroce_rx(struct sock *sk, struct sk_buff *skb)
+/* Takes @skb, whose data starts at its UDP header. */
+void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb)
 {
-	struct zroce_netns *netns = rcu_dereference_sk_user_data(sk);
-
 	/* tc can redirect what we send straight back here, with a QP's lock held. */
 	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);
-	else if (likely(netns && pass_gate(this_cpu_ptr(gates), netns, skb)))
+	else if (likely(pass_gate(this_cpu_ptr(gates), netns, skb)))
 		napi_consume_skb(skb, 1);
 	else
 		kfree_skb(skb);
-	return 0;
 }
 
 int zroce_rx_init(void)

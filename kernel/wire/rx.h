@@ -4,10 +4,10 @@
 #define ZROCE_WIRE_RX_H
 
 struct sk_buff;
-struct sock;
+struct zroce_netns;
 
 int zroce_rx_init(void);
 void zroce_rx_exit(void);
-int zroce_rx(struct sock *sk, struct sk_buff *skb);
+void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb);
 
 #endif

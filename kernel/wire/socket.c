@@ -1,56 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The encapsulation sockets, and the hook that lets batches reach them whole. */
-#include <linux/netfilter.h>
+/* The encapsulation sockets, and all else that a namespace has while they are open. */
 #include <linux/wait_bit.h>
 #include <net/udp_tunnel.h>
 #include <rdma/ib_verbs.h>
 
 #include "compat.h"
+#include "wire/hooks.h"
 #include "wire/route.h"
 #include "wire/rx.h"
 #include "wire/socket.h"
 
-/*
- * udp_unexpected_gso() segments a batch bound for an encapsulation socket
- * unless it is marked as a tunnel's. Should that ever change, packets arrive
- * one by one, and rx_batches stops counting.
- */
-static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
-				     const struct nf_hook_state *state)
+static int from_socket(struct sock *sk, struct sk_buff *skb)
 {
-	const struct udphdr *udp;
-	struct udphdr copy;
+	struct zroce_netns *netns = rcu_dereference_sk_user_data(sk);
 
-	if (skb_shinfo(skb)->gso_size == 0 || !(skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4) ||
-	    skb_shinfo(skb)->gso_type & SKB_GSO_FRAGLIST)
-		return NF_ACCEPT;
-	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(copy), &copy);
-	if (udp && udp->dest == htons(ROCE_V2_UDP_DPORT) && !skb_shared(skb) &&
-	    !skb_unclone(skb, GFP_ATOMIC))
-		skb_shinfo(skb)->gso_type |= SKB_GSO_UDP_TUNNEL;
-	return NF_ACCEPT;
+	if (likely(netns))
+		zroce_rx(netns, skb);
+	else
+		kfree_skb(skb);
+	return 0;
 }
-
-static const struct nf_hook_ops batch_hooks[] = {
-	{
-		.hook = keep_batch_whole,
-		.pf = NFPROTO_IPV4,
-		.hooknum = NF_INET_LOCAL_IN,
-		.priority = INT_MAX,
-	}, {
-		.hook = keep_batch_whole,
-		.pf = NFPROTO_IPV6,
-		.hooknum = NF_INET_LOCAL_IN,
-		.priority = INT_MAX,
-	},
-};
 
 static int bind_socket(struct zroce_netns *netns, int family, struct socket **socket)
 {
 	struct udp_tunnel_sock_cfg tunnel = {
 		.sk_user_data = netns,
 		.encap_type = 1,
-		.encap_rcv = zroce_rx,
+		.encap_rcv = from_socket,
 	};
 	struct udp_port_cfg port = {
 		.family = family,
@@ -86,13 +62,13 @@ static int first_open(struct zroce_netns *netns)
 		err = bind_socket(netns, AF_INET6, &netns->socket6);
 	if (err)
 		goto release;
-	err = nf_register_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+	err = zroce_hooks_register(netns);
 	if (err)
 		goto release;
 	err = zroce_routes_create(netns);
 	if (!err)
 		return 0;
-	nf_unregister_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+	zroce_hooks_unregister(netns);
 release:
 	release_sockets(netns);
 	return err;
@@ -115,7 +91,7 @@ void zroce_socket_close(struct zroce_netns *netns)
 {
 	mutex_lock(&netns->lock);
 	if (netns->users == 1) {
-		nf_unregister_net_hooks(netns->net, batch_hooks, ARRAY_SIZE(batch_hooks));
+		zroce_hooks_unregister(netns);
 		release_sockets(netns);
 		zroce_routes_destroy(netns);
 	}

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The thread that watches polled doorbells. The guest's clock counts instructions. */
+#include <sched.h>
+
 #include "accel.h"
 
 #define BULK		1024
@@ -60,6 +62,8 @@ TEST(idle_it_sleeps_but_not_for_long)
 	note("in half an idle second it ran for %lu us", spent / 1000);
 	expect_that(spent, <, 25000000);
 
+	/* There is one CPU, and the thread spins on it after each request. */
+	ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
 	for (int round = 0; round < 20; round++) {
 		struct ibv_wc wc;
 		uint64_t delay;

@@ -181,7 +181,7 @@ void peer_send(const struct peer *peer, const struct packet *packet)
 	union socket_address to = socket_address(&ep->gid, ep->ipv4, 0);
 	size_t udp_size = sizeof(struct udphdr) + packet->size + sizeof(uint32_t), ip_size;
 	struct udphdr udp = { .source = htons(49152), .dest = htons(ROCE_PORT),
-			      .len = htons(udp_size) };
+			      .len = htons(udp_size + packet->missing) };
 	uint8_t frame[64 + MAX_PACKET];
 	uint32_t crc;
 
@@ -192,6 +192,7 @@ void peer_send(const struct peer *peer, const struct packet *packet)
 	memcpy(frame + ip_size + sizeof(udp), packet->bytes, packet->size);
 	crc = icrc(frame, ip_size, packet->size) ^ packet->bad_icrc;
 	memcpy(frame + ip_size + sizeof(udp) + packet->size, &crc, sizeof(crc));
+	frame[ip_size + offsetof(struct udphdr, check)] = packet->bad_checksum;
 	/* No ECN mark, which would be answered with a CNP. */
 	frame[1] &= ep->ipv4 ? 0xfc : 0xcf;
 	ok(sendto(peer->raw, frame, ip_size + udp_size, 0, &to.any, sizeof(to)) < 0 ? -1 : 0);

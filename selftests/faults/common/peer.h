@@ -35,7 +35,9 @@ struct packet {
 
 	/* What to get wrong. */
 	uint8_t source, destination;	/* the address's last byte; 0 for the right one */
+	uint8_t missing;		/* bytes that the UDP header counts too */
 	bool bad_icrc;
+	bool bad_checksum;
 	bool ip_options;
 };
 
