@@ -23,6 +23,7 @@
 
 /* A reservation is this long at the present rate, and lateness is made up within limits. */
 #define SLICE_NS		(250 * NSEC_PER_USEC)
+#define MAX_SLICE		SZ_64K
 #define MIN_CATCH_UP_NS		(100 * NSEC_PER_USEC)
 #define MAX_CATCH_UP_NS		(2 * NSEC_PER_MSEC)
 
@@ -110,9 +111,11 @@ static void cut_rate(struct zroce_qp *qp, u64 now)
 	if (!cc->rate)
 		cc->alpha = FIRST_ALPHA;
 	measure_marked_rtt(qp, now);
-	/* A cut from more than the window allows would change nothing. */
+	/* A cut from more than the window allows, or the QP has sent, would change nothing. */
 	if (cc->marked_rtt)
 		rate = rate_of(qp->req.flight.window * zroce_mtu(qp), cc->marked_rtt);
+	if (cc->rate)
+		rate = min(rate, rate_of(cc->booked + MAX_SLICE, now - cc->cut_at));
 	WRITE_ONCE(cc->rate, min_not_zero(max(rate, floor), cc->rate));
 
 	rate = min(cc->rate + additive_step(qp, period_of(qp)), LINE_RATE);
@@ -120,6 +123,7 @@ static void cut_rate(struct zroce_qp *qp, u64 now)
 	WRITE_ONCE(cc->rate, max(rate - (u32)mul_u64_u32_shr(rate, cc->alpha, 17), floor));
 	cc->alpha += (ALPHA_ONE - cc->alpha) >> ALPHA_GAIN_SHIFT;
 	cc->cut_at = now;
+	cc->booked = 0;
 }
 
 /* A CNP has come. The caller holds the requester's lock. */
@@ -194,7 +198,8 @@ static u32 slower(u32 a, u32 b)
 /* Book @bytes on a pacer. Turns are booked ahead, so those who share it take them fairly. */
 static u64 book(atomic64_t *free_at, u32 bytes, u32 rate, u64 now)
 {
-	u64 catch_up = clamp_t(u64, time_to_send(SZ_64K, rate), MIN_CATCH_UP_NS, MAX_CATCH_UP_NS);
+	u64 catch_up = clamp_t(u64, time_to_send(MAX_SLICE, rate), MIN_CATCH_UP_NS,
+			       MAX_CATCH_UP_NS);
 	s64 old = atomic64_read(free_at), start;
 
 	do {
@@ -212,10 +217,11 @@ static void book_slice(struct zroce_qp *qp, struct zroce_pace *pace, u64 now)
 	spin_lock(&cc->lock);
 	apply_quiet_periods(qp, now);
 	rate = slower(cc->rate, cc->limit);
+	bytes = clamp_t(u64, div_u64((u64)slower(rate, cap) * SLICE_NS, NS_KBPS_PER_BYTE),
+			zroce_mtu(qp), MAX_SLICE) - pace->credit;
+	cc->booked = min_t(u32, cc->booked + bytes, S32_MAX);
 	spin_unlock(&cc->lock);
 
-	bytes = clamp_t(u64, div_u64((u64)slower(rate, cap) * SLICE_NS, NS_KBPS_PER_BYTE),
-			zroce_mtu(qp), SZ_64K) - pace->credit;
 	pace->credit += bytes;
 	pace->start = rate ? book(&cc->free_at, bytes, rate, now) : now;
 	if (cap)

@@ -240,6 +240,7 @@ struct zroce_congestion {
 	u32 target;
 	u32 alpha;
 	u32 quiet_periods;
+	u32 booked;			/* bytes since the last cut; saturates */
 	u64 marked_rtt;			/* 0 if unknown */
 	u64 period_start;
 	u64 cut_at;

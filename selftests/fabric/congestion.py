@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """ECN, CNPs and DCQCN."""
+import os
 import socket
 import struct
 import time
+from contextlib import contextmanager
 
 from bench import traffic
 from bench.fabric import BULK, goodput, measure_incast
@@ -66,17 +68,25 @@ def hardware_cnp(source, target, qpn):
         icrc(datagram)
 
 
+@contextmanager
+def punctual():
+    """The flow would otherwise keep the one CPU for milliseconds at a time."""
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    yield
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 def rates_around_cnps(**settings):
     """As fractions of the rate before: while CNPs come, and soon after. Then the counters."""
-    with Network("zroce", extension=0, **settings) as net:
+    with Network("zroce", extension=0, dcqcn_period_us=500, **settings) as net:
         near, far = star(net, [None, None])
         with traffic.flowing("write", near.host, far.host, warm_up=16, **SMALL) as flow:
             with capture(far.downlink) as acks:
                 [before] = traffic.message_rates([flow], 0.1)
             frame = hardware_cnp(far.host, near.host, acks[0].qpn)
-            with packet_socket(near.downlink) as sock:
+            with packet_socket(near.downlink) as sock, punctual():
                 start = flow.position()
-                for _ in range(500):
+                for _ in range(100):
                     sock.send(frame)
                     time.sleep(0.0002)
                 end = flow.position()
@@ -89,15 +99,15 @@ def rates_around_cnps(**settings):
 
 def test_a_foreign_cnp_slows_the_sender_for_a_while():
     during, after, counters = rates_around_cnps()
-    expect("rate under CNPs", during, most=0.5)
+    expect("rate under CNPs", during, most=0.3)
     expect("rate afterwards", after, least=0.9)
-    assert counters == [500, 0], counters
+    assert counters == [100, 0], counters
 
 
 def test_cnps_are_ignored_without_congestion_control():
     during, _, counters = rates_around_cnps(congestion_control=0)
     expect("rate under CNPs", during, least=0.9)
-    assert counters == [0, 500], counters
+    assert counters == [0, 100], counters
 
 
 def test_the_sender_backs_off_on_loss():
