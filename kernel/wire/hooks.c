@@ -29,9 +29,10 @@ static __always_inline bool is_last_hook(const struct nf_hook_state *state, unsi
 static __always_inline bool is_ordinary(const struct sk_buff *skb)
 {
 	const union zroce_outer *outer = (const void *)skb->data;
+	const struct iphdr *ip = &outer->v4.ip;
 
-	return outer->v4.ip.protocol == IPPROTO_UDP && outer->v4.ip.ihl == sizeof(struct iphdr) / 4 &&
-	       !ip_is_fragment(&outer->v4.ip) && skb_headlen(skb) >= sizeof(outer->v4) &&
+	return ip->protocol == IPPROTO_UDP && ip->ihl == sizeof(*ip) / 4 &&
+	       !ip_is_fragment(ip) && skb_headlen(skb) >= sizeof(outer->v4) &&
 	       outer->v4.udp.dest == htons(ROCE_V2_UDP_DPORT) && !skb->sk &&
 	       !(skb->dev->priv_flags & IFF_ANY_L3MDEV) && in_softirq();
 }

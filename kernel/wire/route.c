@@ -149,7 +149,8 @@ static noinline void look_up_arrival(struct cached_arrival *route, struct sk_buf
 	struct dst_entry *dst;
 
 	/* If there is no route, the stack finds that out again, and counts the drop. */
-	if (ip_route_input_noref(skb, ip->daddr, ip->saddr, inet_dsfield_to_dscp(ip->tos), skb->dev))
+	if (ip_route_input_noref(skb, ip->daddr, ip->saddr, inet_dsfield_to_dscp(ip->tos),
+				 skb->dev))
 		return;
 	dst = skb_dst(skb);
 	/* Its reference to any other netdev could keep that from being deleted. */

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -206,18 +207,22 @@ static uint64_t run_step(const struct step *step, bool leader)
 	return ns;
 }
 
-/* Raises the count until a run is long enough. Returns the time for one message. */
+static uint64_t lead_step(const struct step *step)
+{
+	tell(step, sizeof(*step));
+	return run_step(step, true);
+}
+
+/* Raises the count until a run is long enough. Returns a message's time, the median of three. */
 static double measure(struct step *step)
 {
-	for (;;) {
-		uint64_t ns;
+	double a, b, c;
 
-		tell(step, sizeof(*step));
-		ns = run_step(step, true);
-		if (ns > TARGET_NS / 2)
-			return (double)ns / step->count;
-		step->count *= ns < TARGET_NS / 16 ? 16 : TARGET_NS / ns;
-	}
+	while ((a = lead_step(step)) <= TARGET_NS / 2)
+		step->count *= a < TARGET_NS / 16 ? 16 : (uint32_t)(TARGET_NS / a);
+	b = lead_step(step);
+	c = lead_step(step);
+	return MAX(MIN(a, b), MIN(MAX(a, b), c)) / step->count;
 }
 
 static void sweep(uint32_t smallest, uint32_t largest)
