@@ -37,7 +37,7 @@ def boots_with_kvm(kernel: Kernel) -> bool:
 
 def kvm_works(kernel: Kernel) -> bool:
     """Inside some virtual machines /dev/kvm opens and its guests hang: try it, once a boot."""
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    if os.environ.get("ZROCE_NO_KVM") or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     answer = CACHE / "kvm"
