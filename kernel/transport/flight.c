@@ -238,7 +238,6 @@ static void review_packet(struct review *review, u32 psn, struct zroce_sent *sen
 	}
 }
 
-/* GRO reorders lanes too, but only for a moment. A gap that lasts shows that paths differ. */
 static void note_gap(struct zroce_flight *flight, u32 psn, u32 now)
 {
 	if (flight->gap_psn != psn) {
@@ -246,8 +245,16 @@ static void note_gap(struct zroce_flight *flight, u32 psn, u32 now)
 		flight->gap_at = now;
 	}
 	flight->scattered = U8_MAX;
-	if (flight->spread && now - flight->gap_at > flight->srtt / 16 &&
-	    !(zroce_sent_at(flight, psn)->flags & (ZROCE_SENT_LOST | ZROCE_SENT_AGAIN)))
+}
+
+/*
+ * The gap that the last review saw has lasted until now. GRO reorders lanes
+ * too, but only for a moment: a gap that lasts shows that paths differ.
+ */
+static void time_gap(struct zroce_flight *flight, u32 now)
+{
+	if (now - flight->gap_at > flight->srtt / 16 &&
+	    !(zroce_sent_at(flight, flight->gap_psn)->flags & (ZROCE_SENT_LOST | ZROCE_SENT_AGAIN)))
 		flight->spread = U8_MAX;
 }
 
@@ -290,6 +297,8 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 		note_on(&review.requests, ANY_LANE, sack->token - 1);
 		note_on(&review.replies, sack->lane, sack->token - 1);
 	}
+	if (flight->spread && flight->nr_delivered)
+		time_gap(flight, review.now);
 	flight->nr_delivered = 0;
 	flight->nr_lost = 0;
 	flight->reads_held &= !sack;
