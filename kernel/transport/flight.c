@@ -12,6 +12,7 @@
 #define SPREAD_TURN_NS		NSEC_PER_MSEC
 #define MAX_SPREAD_QUANTUM	16
 #define SILENT_PATIENCES	2
+#define PEAK_ROUND_TRIPS	8
 
 static void set_quantum(struct zroce_flight *flight)
 {
@@ -45,12 +46,17 @@ void zroce_flight_rewound(struct zroce_flight *flight)
 	flight->timed = 0;
 }
 
-static void take_sample(struct zroce_qp *qp, struct zroce_lane *lane, u32 rtt)
+static void take_sample(struct zroce_qp *qp, struct zroce_lane *lane, u32 now)
 {
+	u32 rtt = clamp(now - lane->timed_at, 1U, zroce_stamp(10ULL * NSEC_PER_SEC));
 	struct zroce_flight *flight = &qp->req.flight;
 	s32 error = rtt - flight->srtt;
 
 	zroce_lane_measured(lane, rtt);
+	if (rtt > flight->peak_rtt || now - flight->peak_at > PEAK_ROUND_TRIPS * flight->peak_rtt) {
+		flight->peak_rtt = rtt;
+		flight->peak_at = now;
+	}
 	if (!flight->srtt) {
 		WRITE_ONCE(flight->srtt, rtt);
 		flight->rttvar = rtt / 2;
@@ -81,8 +87,7 @@ void zroce_flight_measure(struct zroce_qp *qp, u64 now)
 		} else if (psn_before(lane->timed_psn, qp->req.una) ||
 			   flags & ZROCE_SENT_DELIVERED) {
 			flight->timed &= ~BIT(index);
-			take_sample(qp, lane, clamp(zroce_stamp(now) - lane->timed_at, 1U,
-						    zroce_stamp(10ULL * NSEC_PER_SEC)));
+			take_sample(qp, lane, zroce_stamp(now));
 		}
 	}
 }
@@ -286,7 +291,9 @@ bool zroce_flight_review(struct zroce_qp *qp, const struct zroce_sack *sack, u64
 		.qp = qp,
 		.sack = sack,
 		.now = zroce_stamp(now),
-		.patience = zroce_flight_patience(qp),
+		/* An empty path gives most of the samples, so srtt says little of a full one. */
+		.patience = max(zroce_flight_patience(qp),
+				zroce_within_timeout(qp, 2 * flight->peak_rtt)),
 	};
 	u32 psn;
 

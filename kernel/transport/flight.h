@@ -69,7 +69,15 @@ static inline int zroce_flight_room(const struct zroce_requester *req)
 	return flight->window - (req->nxt - req->una - flight->nr_delivered - flight->nr_lost);
 }
 
-/* How long to wait for news before probing. Recovery has to fit within the QP's timeout. */
+/* Recovery has to fit within the QP's timeout. */
+static inline u32 zroce_within_timeout(const struct zroce_qp *qp, u32 wait)
+{
+	u64 most = (qp->timeout >> ZROCE_STAMP_SHIFT) / 4;
+
+	return most && most < wait ? most : wait;
+}
+
+/* How long to wait for news before probing. */
 static inline u32 zroce_flight_patience(const struct zroce_qp *qp)
 {
 	const struct zroce_flight *flight = &qp->req.flight;
@@ -78,7 +86,7 @@ static inline u32 zroce_flight_patience(const struct zroce_qp *qp)
 	if (flight->srtt)
 		patience = flight->srtt + max3(4 * flight->rttvar, flight->srtt / 2,
 					       zroce_stamp(500 * NSEC_PER_USEC));
-	return min_not_zero((u64)patience, (qp->timeout >> ZROCE_STAMP_SHIFT) / 4);
+	return zroce_within_timeout(qp, patience);
 }
 
 /* The packet @psn has asked for an answer. */

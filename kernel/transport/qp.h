@@ -79,6 +79,8 @@ struct zroce_flight {
 
 	u32 srtt;			/* 0 until measured */
 	u32 rttvar;
+	u32 peak_rtt;			/* the longest of late, and when it was measured */
+	u32 peak_at;
 	u32 window;			/* in packets */
 	u32 window_credit;
 	u32 recovery_psn;

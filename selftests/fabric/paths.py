@@ -48,6 +48,16 @@ def test_ecmp_adds_up():
     fills_two_links(equal_cost)
 
 
+def test_two_busy_links_stay_in_use():
+    with Network("zroce") as net:
+        near, far, _ = bonded(net, 2)
+        with traffic.flowing("write", near, far, warm_up=64, **BULK) as flow:
+            before = near.counter("paths_retired")
+            rates = [traffic.message_rates([flow], 0.1)[0] for _ in range(10)]
+            expect("paths retired", near.counter("paths_retired") - before, most=0)
+        expect("at worst, links' worth", min(rates) * MESSAGE_MEGABITS / ONE_LINK, least=1.6)
+
+
 def test_a_congested_path_is_avoided():
     with Network("zroce") as net:
         near, far, [(slow, _), (fast, _)] = equal_cost(net, 2)
