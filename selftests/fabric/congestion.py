@@ -13,6 +13,7 @@ from bench.topologies import MARKING, shape, star
 from harness import ACK, CNP, ROCE_PORT, capture, expect, icrc, main, packet_socket
 
 NOT_ECT, ECT_0 = 0, 2
+CNPS = 600
 SMALL = {**BULK, "size": 4096}
 
 
@@ -85,11 +86,14 @@ def rates_around_cnps(**settings):
                 [before] = traffic.message_rates([flow], 0.1)
             frame = hardware_cnp(far.host, near.host, acks[0].qpn)
             with packet_socket(near.downlink) as sock, punctual():
-                start = flow.position()
-                for _ in range(100):
-                    sock.send(frame)
-                    time.sleep(0.0002)
-                end = flow.position()
+                # The rate is cut once a round trip, so the second half shows the effect.
+                positions = []
+                for _ in range(2):
+                    for _ in range(CNPS // 2):
+                        sock.send(frame)
+                        time.sleep(0.0004)
+                    positions.append(flow.position())
+            start, end = positions
             during = (end["messages"] - start["messages"]) * 1e9 / (end["ns"] - start["ns"])
             time.sleep(0.5)
             [after] = traffic.message_rates([flow], 0.1)
@@ -101,13 +105,13 @@ def test_a_foreign_cnp_slows_the_sender_for_a_while():
     during, after, counters = rates_around_cnps()
     expect("rate under CNPs", during, most=0.3)
     expect("rate afterwards", after, least=0.9)
-    assert counters == [100, 0], counters
+    assert counters == [CNPS, 0], counters
 
 
 def test_cnps_are_ignored_without_congestion_control():
     during, _, counters = rates_around_cnps(congestion_control=0)
     expect("rate under CNPs", during, least=0.9)
-    assert counters == [0, 100], counters
+    assert counters == [0, CNPS], counters
 
 
 def test_the_sender_backs_off_on_loss():
