@@ -50,9 +50,13 @@ void zroce_congestion_reset(struct zroce_congestion *congestion)
 static u64 period_of(const struct zroce_qp *qp)
 {
 	const struct zroce_congestion *cc = &qp->congestion;
+	u64 rtt = cc->marked_rtt;
 
+	/* The marking path may be one that the QP has all but left. Stale values will do. */
+	if (data_race(qp->req.flight.spread))
+		rtt = min(rtt, zroce_stamps_to_ns(READ_ONCE(qp->req.flight.srtt)));
 	return max((u64)zroce_setting(&qp->nic->port, dcqcn_period_us) * NSEC_PER_USEC,
-		   cc->marked_rtt ?: time_to_send(PERIOD_PACKETS * zroce_mtu(qp), cc->rate));
+		   rtt ?: time_to_send(PERIOD_PACKETS * zroce_mtu(qp), cc->rate));
 }
 
 /*
