@@ -35,7 +35,7 @@ static const struct {
 	{ "loss_5", "netem loss 5%", RESENT, false },
 	{ "reordering", "netem delay 1ms reorder 80%", EARLY, false },
 	{ "duplication", "netem delay 100us duplicate 10%", "duplicate_request", false },
-	{ "corruption", "netem corrupt 3%", "rx_drop_bad_icrc", false },
+	{ "corruption", "netem corrupt 3%", RESENT, false },
 	{ "delay", "netem delay 4ms 2ms limit 10000", EARLY, false },
 	{ "full_switch", "netem rate 500mbit limit 8", RESENT, false },
 	{ "full_qdisc", "netem rate 500mbit limit 2", "tx_drop_queue_full", true },

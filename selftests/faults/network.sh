@@ -15,4 +15,10 @@ over "plain RC, by the batch" on 0 4
 over "plain RC, by the packet" off 0 6 -t 'mix*'
 over "extension, by the batch" on 1 6
 over "extension, by the packet" off 1 4 -t 'mix*'
+
+# UDP's checksum has caught most of the damage so far. Strict packets have none.
+damaged=$(counter zr1 rx_drop_bad_icrc)
+check "set up the strict wire" set_both wire strict
+program "strict" network -t mix.corruption zr0/4 zr1/4
+check "the ICRC caught the damage" test "$(counter zr1 rx_drop_bad_icrc)" -gt "$damaged"
 finish

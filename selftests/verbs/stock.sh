@@ -26,10 +26,8 @@ multicast() {
 	wait_until joined && in_ns a "${mckey[@]}" -b 10.0.0.1 -s && wait "$receiver" && ! joined
 }
 
-# qperf_run TEST SIZE ARGUMENT...
-qperf_run() {
-	converse 19765 qperf -- qperf "$server" -cm1 -n "$COUNT" -m "$2" "${@:3}" "$1" quit
-}
+# Given a count of messages, most of its tests would never end.
+qperf_run() { converse 19765 qperf -- qperf "$server" -cm1 -t 1 -m "$SIZE" "$1" quit; }
 
 check "two devices" pair || finish
 
@@ -57,6 +55,6 @@ check rstream carries $((2 * COUNT * SIZE)) \
 	cm_example 7471 rstream -T verify -T blocking -I 1 -C "$COUNT" -S "$SIZE"
 
 for test in rc_bw rc_lat rc_rdma_read_bw rc_rdma_write_bw; do
-	check "qperf $test" carries $((COUNT * SIZE)) qperf_run "$test" "$SIZE"
+	check "qperf $test" carries $((COUNT * SIZE)) qperf_run "$test"
 done
 finish
