@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import Optional
 
 from . import BUILD, guest
@@ -22,15 +23,16 @@ def sweep(host: str, peer: Optional[str], smallest: int = SMALLEST,
           largest: int = LARGEST) -> Curves:
     """With no peer, serve one that leads, and return nothing."""
     command = [f"{BUILD}/sweep", host, *([peer, str(smallest), str(largest)] if peer else [])]
-    curves: Curves = defaultdict(dict)
+    runs: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         for point in map(json.loads, process.stdout or []):
-            if point["operation"] not in curves:
+            if point["size"] == smallest:
                 progress(f"{host}: {point['operation']}")
-            curves[point["operation"]][point["size"]] = point["ns"]
+            runs[point["operation"]][point["size"]].append(point["ns"])
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return curves
+    return {operation: {size: median(times) for size, times in curve.items()}
+            for operation, curve in runs.items()}
 
 
 def megabytes_a_second(size: int, ns: float) -> float:

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -21,6 +20,8 @@
 #define DEPTH		64
 #define GROUP		16
 #define TARGET_NS	400000000
+/* Whole passes, so that a busy moment of the machine spoils only one run of a point. */
+#define PASSES		3
 #define CONNECT_TRIES	1200
 
 enum operation { WRITE, READ, SEND, LATENCY, OPERATIONS };
@@ -207,22 +208,18 @@ static uint64_t run_step(const struct step *step, bool leader)
 	return ns;
 }
 
-static uint64_t lead_step(const struct step *step)
-{
-	tell(step, sizeof(*step));
-	return run_step(step, true);
-}
-
-/* Raises the count until a run is long enough. Returns a message's time, the median of three. */
+/* Raises the count until a run is long enough. Returns the time for one message. */
 static double measure(struct step *step)
 {
-	double a, b, c;
+	for (;;) {
+		uint64_t ns;
 
-	while ((a = lead_step(step)) <= TARGET_NS / 2)
-		step->count *= a < TARGET_NS / 16 ? 16 : (uint32_t)(TARGET_NS / a);
-	b = lead_step(step);
-	c = lead_step(step);
-	return MAX(MIN(a, b), MIN(MAX(a, b), c)) / step->count;
+		tell(step, sizeof(*step));
+		ns = run_step(step, true);
+		if (ns > TARGET_NS / 2)
+			return (double)ns / step->count;
+		step->count *= ns < TARGET_NS / 16 ? 16 : TARGET_NS / ns;
+	}
 }
 
 static void sweep(uint32_t smallest, uint32_t largest)
@@ -238,7 +235,6 @@ static void sweep(uint32_t smallest, uint32_t largest)
 			step.count -= step.count / 2;
 		}
 	}
-	tell(&(struct step) { .operation = OPERATIONS }, sizeof(struct step));
 }
 
 static void serve(void)
@@ -271,9 +267,12 @@ int main(int argc, char **argv)
 	control = argc == 2 ? accept_leader() : connect_to(argv[2]);
 	if (qp)
 		connect_qp();
-	if (argc == 2)
+	if (argc == 2) {
 		serve();
-	else
+		return 0;
+	}
+	for (int pass = 0; pass < PASSES; pass++)
 		sweep(atoi(argv[3]), atoi(argv[4]));
+	tell(&(struct step) { .operation = OPERATIONS }, sizeof(struct step));
 	return 0;
 }
