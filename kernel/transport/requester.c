@@ -192,6 +192,9 @@ static bool finish_batch(struct zroce_run *run, enum stop stop)
 		if (READ_ONCE(qp->resp.ride_by))
 			zroce_reply_ride(qp, run->batch);
 		zroce_batch_flush(run->batch);
+	} else if (head == req->started) {
+		/* Nothing is under way: the local path has done it all. */
+		return false;
 	}
 	if (unlikely(!zroce_qp_sends(qp)))
 		return false;
