@@ -166,7 +166,8 @@ void zroce_route_arrival(struct zroce_netns *netns, struct sk_buff *skb)
 {
 	struct zroce_route_cache __percpu *routes = READ_ONCE(netns->routes);
 	const union zroce_outer *outer = (const void *)skb->data;
-	u16 source_port = ntohs(outer->v4.udp.source);
+	/* Only a rule can tell ports apart, so without one all of a peer's QPs share a slot. */
+	u16 source_port = fib4_has_custom_rules(netns->net) ? ntohs(outer->v4.udp.source) : 0;
 	const struct iphdr *ip = &outer->v4.ip;
 	u64 selector = selector_of(skb->dev->ifindex, ip->tos & ~INET_ECN_MASK, source_port);
 	struct cached_arrival *route;

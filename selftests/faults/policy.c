@@ -56,6 +56,22 @@ TEST_EACH(kept_out_by, refusals)
 	expect_eq(counter(a, "rx_packets"), before + 2);
 }
 
+TEST(a_rule_for_one_source_port)
+{
+	struct peer *peer = peer_open(a, QP_OPTIONS());
+	uint64_t before = counter(a, "rx_packets");
+	struct packet packet;
+
+	run_in_a("ip rule add pref 1 sport 49153 blackhole");
+	expect_delivered(peer, FIRST_PSN);
+	empty_write(&packet, peer, FIRST_PSN);
+	packet.lane = 1;
+	peer_send(peer, &packet);
+	run_in_a("ip rule del pref 1");
+	expect_delivered(peer, FIRST_PSN + 1);
+	expect_eq(counter(a, "rx_packets"), before + 2);
+}
+
 int main(int argc, char **argv)
 {
 	return run_tests(argc, argv);

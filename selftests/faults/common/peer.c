@@ -180,7 +180,7 @@ void peer_send(const struct peer *peer, const struct packet *packet)
 	union ibv_gid ends[] = { peer->address, ep->gid };
 	union socket_address to = socket_address(&ep->gid, ep->ipv4, 0);
 	size_t udp_size = sizeof(struct udphdr) + packet->size + sizeof(uint32_t), ip_size;
-	struct udphdr udp = { .source = htons(49152), .dest = htons(ROCE_PORT),
+	struct udphdr udp = { .source = htons(49152 + packet->lane), .dest = htons(ROCE_PORT),
 			      .len = htons(udp_size + packet->missing) };
 	uint8_t frame[64 + MAX_PACKET];
 	uint32_t crc;

@@ -36,6 +36,7 @@ struct packet {
 	/* What to get wrong. */
 	uint8_t source, destination;	/* the address's last byte; 0 for the right one */
 	uint8_t missing;		/* bytes that the UDP header counts too */
+	uint8_t lane;			/* added to the UDP source port, 49152 */
 	bool bad_icrc;
 	bool bad_checksum;
 	bool ip_options;
