@@ -7,8 +7,8 @@ zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o d
 zroce-y += $(addprefix kernel/transport/, alarm.o completer.o congestion.o control.o datagram.o \
 	   engine.o execute.o flight.o gather.o group.o hold.o lane.o local.o poller.o reply.o \
 	   report.o requester.o responder.o start.o transmit.o)
-zroce-y += $(addprefix kernel/wire/, address.o hooks.o icrc.o membership.o netns.o packet.o \
-	   route.o rx.o scratch.o socket.o tx.o vlan.o)
+zroce-y += $(addprefix kernel/wire/, address.o hooks.o icrc.o loan.o membership.o netns.o \
+	   packet.o route.o rx.o scratch.o socket.o tx.o vlan.o)
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
 zroce-y += $(addprefix kernel/memory/, cursor.o region.o)
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o

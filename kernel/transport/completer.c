@@ -10,6 +10,7 @@
 #include "transport/extension.h"
 #include "transport/hold.h"
 #include "transport/lane.h"
+#include "transport/lending.h"
 #include "transport/payload.h"
 #include "transport/report.h"
 
@@ -66,8 +67,10 @@ static void note_progress(struct zroce_qp *qp, u64 now)
 	req->stalls = 0;
 	req->probes = 0;
 	req->rewound = false;
-	if (req->una == req->max)
+	if (req->una == req->max) {
 		req->flight.reads_held = false;
+		zroce_lending_end(qp);
+	}
 	if (unlikely(req->singly) && !psn_before(req->una, req->singly_psn))
 		req->singly = false;
 	zroce_trial_arrived(&req->trial, req->una);

@@ -7,6 +7,7 @@
 #include "transport/engine.h"
 #include "transport/flight.h"
 #include "transport/hold.h"
+#include "transport/lending.h"
 #include "transport/poller.h"
 #include "transport/report.h"
 #include "transport/responder.h"
@@ -136,6 +137,7 @@ static void reset(struct zroce_qp *qp)
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	WRITE_ONCE(qp->extended, false);
 	WRITE_ONCE(qp->cq_failed, false);
+	zroce_lending_abort(qp);
 	zroce_congestion_reset(&qp->congestion);
 	if (qp->counters)
 		zroce_counter_stop_waiting(qp->counters, &req->waiter);
@@ -187,6 +189,7 @@ void zroce_qp_withdraw(struct zroce_qp *qp)
 	reset(qp);
 	unlock_qp(qp);
 	zroce_engine_stop(qp);
+	zroce_loans_settle();
 }
 
 static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)

@@ -128,6 +128,7 @@ struct zroce_requester {
 		u32 end;			/* the first not given to a request */
 		u32 reads;			/* READ and atomic packets not fully answered */
 		bool unasked;			/* the last packet sent asked for no ACK */
+		bool lending;			/* counts among the port's lenders */
 
 		/* Since una last moved, which was to progress_psn. */
 		u32 progress_psn;

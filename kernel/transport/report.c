@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completions and the error states. A state changes before the completion that tells of it. */
 #include "transport/hold.h"
+#include "transport/lending.h"
 #include "transport/report.h"
 
 void zroce_report_event(struct zroce_qp *qp, enum ib_event_type type)
@@ -136,6 +137,7 @@ void zroce_flush_sends(struct zroce_qp *qp)
 	u32 i;
 
 	lockdep_assert_held(&req->lock);
+	zroce_lending_abort(qp);
 	zroce_sq_go_idle(sq);
 	/* Whatever is posted during this lap rings again. */
 	for (i = 0; i < sq->ring.slot_count; i++) {
@@ -161,6 +163,7 @@ void zroce_fail_send(struct zroce_qp *qp)
 {
 	const struct zroce_request *request = zroce_sq_request(&qp->req.sq, qp->req.sq.head);
 
+	zroce_lending_abort(qp);
 	spin_lock(&qp->resp.lock);
 	if (qp->service == ZROCE_OP_RC)
 		zroce_set_error(qp);

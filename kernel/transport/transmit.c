@@ -9,6 +9,7 @@
 #include "transport/congestion.h"
 #include "transport/describe.h"
 #include "transport/lane.h"
+#include "transport/lending.h"
 #include "transport/payload.h"
 #include "transport/report.h"
 #include "transport/transmit.h"
@@ -74,6 +75,8 @@ static u32 emit_data(struct zroce_run *run, struct zroce_request *request, u32 p
 	u32 sent = 0;
 
 	attach &= zroce_mtu(qp) >= ZEROCOPY_MIN_PAYLOAD;
+	if (attach && left >= ZEROCOPY_MIN_PAYLOAD && !qp->kernel_qp)
+		zroce_lending_begin(qp);
 	zroce_describe_message(&pkt, qp, request);
 	zroce_open_request(&from, qp, request, offset, 0);
 	do {

@@ -12,6 +12,7 @@
 #include "unaligned.h"
 #include "wire/address.h"
 #include "wire/headers.h"
+#include "wire/loan.h"
 #include "wire/rx.h"
 #include "wire/tx.h"
 
@@ -355,6 +356,9 @@ static void receive_later(struct sk_buff *skb)
 /* Takes @skb, whose data starts at its UDP header. */
 void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb)
 {
+	/* Without memory for the copy, the ICRC is still the guard that it always is. */
+	if (unlikely(zroce_may_be_recalled(skb)))
+		__skb_linearize(skb);
 	/* tc can redirect what we send straight back here, with a QP's lock held. */
 	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);

@@ -121,6 +121,24 @@ TEST_EACH(deregister, regions)
 	expect_pattern(owner->peer->buf->data, LENGTH, 1);
 }
 
+/*
+ * On two CPUs the peer may be checking packets that refer to the pages while they
+ * are overwritten. Going backwards, the marks cross the receiver's position.
+ */
+TEST(a_source_overwritten_as_it_arrives)
+{
+	for (int round = 0; round < (test_quick ? 2 : 40); round++) {
+		struct flow *flow = start_flow(a, b, IBV_WR_RDMA_WRITE);
+		struct qp *qp = flow->qp;
+
+		ok(ibv_dereg_mr(qp->buf->mr));
+		for (size_t i = LENGTH; i; i -= KIB)
+			qp->buf->data[i - KIB] ^= 0xff;
+		ok(pthread_join(flow->thread, NULL));
+		expect_pattern(qp->peer->buf->data, LENGTH, 1);
+	}
+}
+
 static const struct {
 	const char *name;
 	enum ibv_wr_opcode opcode;

@@ -55,7 +55,7 @@ teardown_tests() {
 	local row
 
 	check "set up" slow_pair || return
-	program "under traffic" teardown -x 'removal.*' zr0 zr1
+	program "under traffic" teardown -x 'removal.*' -x 'a_source_overwritten*' zr0 zr1
 	for row in rdma_link netdev namespace; do
 		program "under traffic" teardown -t "removal.$row" zr0 zr1
 		unpair 2>/dev/null
