@@ -7,7 +7,7 @@
 
 NQN=nqn.2014-08.org.example:zroce DISK=/dev/nvme0n1 SIZE=$((16 * MIB))
 FIO=(fio --name=verify --filename="$DISK" --size="$SIZE" --ioengine=libaio --direct=1
-     --iodepth=16 --rw=randwrite --verify=crc32c --verify_fatal=1 --verify_state_save=0)
+     --iodepth=16 --rw=randwrite --verify=crc32c --verify_fatal=1 --aux-path=/tmp)
 
 export_disk() (
 	set -e
