@@ -62,7 +62,8 @@ suite() {
 	check "$1: fio verifies 4 KiB to 1 MiB" carries "$SIZE" "${FIO[@]}" --bsrange=4k-1m
 	check "$1: fio verifies across three resets" resets_under_io
 	check "$1: the target holds what the host reads" \
-		cmp <(dd if="$DISK" bs=1M iflag=direct) <(dd if=/dev/ram0 bs=1M iflag=direct)
+		cmp <(dd status=none if="$DISK" bs=1M iflag=direct) \
+			<(dd status=none if=/dev/ram0 bs=1M iflag=direct)
 	check "$1: disconnect" disconnect
 }
 
