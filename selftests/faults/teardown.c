@@ -127,7 +127,7 @@ TEST_EACH(deregister, regions)
  */
 TEST(a_source_overwritten_as_it_arrives)
 {
-	for (int round = 0; round < (test_quick ? 2 : 40); round++) {
+	for (int round = 0; round < 40; round++) {
 		struct flow *flow = start_flow(a, b, IBV_WR_RDMA_WRITE);
 		struct qp *qp = flow->qp;
 
