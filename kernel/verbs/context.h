@@ -3,8 +3,7 @@
 #ifndef ZROCE_VERBS_CONTEXT_H
 #define ZROCE_VERBS_CONTEXT_H
 
-#include "queue/counter.h"
-#include "verbs/mapping.h"
+#include "verbs/objects.h"
 
 /* Behind the doorbell fd, which ib_core knows nothing of, and which may outlive the device. */
 struct zroce_doorbell {

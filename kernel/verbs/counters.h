@@ -3,7 +3,7 @@
 #ifndef ZROCE_VERBS_COUNTERS_H
 #define ZROCE_VERBS_COUNTERS_H
 
-#include "verbs/device.h"
+#include "verbs/objects.h"
 
 u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat);
 

@@ -4,7 +4,7 @@
 
 #include "transport/control.h"
 #include "verbs/debugfs.h"
-#include "verbs/device.h"
+#include "verbs/objects.h"
 
 static struct dentry *root;
 

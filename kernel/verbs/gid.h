@@ -3,7 +3,7 @@
 #ifndef ZROCE_VERBS_GID_H
 #define ZROCE_VERBS_GID_H
 
-#include "verbs/device.h"
+#include "verbs/objects.h"
 
 int zroce_path_resolve(struct zroce_device *dev, const struct rdma_ah_attr *attr,
 		       struct zroce_path *path, bool *local);

@@ -3,7 +3,7 @@
 #ifndef ZROCE_VERBS_PORT_H
 #define ZROCE_VERBS_PORT_H
 
-#include "verbs/device.h"
+#include "verbs/objects.h"
 
 u32 zroce_mtu_of(const struct net_device *netdev);
 void zroce_port_follow_netdev(struct zroce_device *dev);

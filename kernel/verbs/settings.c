@@ -2,7 +2,7 @@
 /* Each setting is a file of the device, and a module parameter that gives its default. */
 #include <linux/module.h>
 
-#include "verbs/device.h"
+#include "verbs/objects.h"
 #include "verbs/ops.h"
 
 #define MAX_MBPS 4000000
