@@ -25,7 +25,7 @@ static int get_counters(struct zroce_doorbell *doorbell, void __user *to)
 	if (!doorbell->counter_memory) {
 		struct zroce_mapping *mapping;
 
-		mapping = zroce_mapping_create(doorbell->ucontext,
+		mapping = zroce_mapping_create(to_zcontext(doorbell->ucontext),
 					       ZROCE_MAX_COUNTERS * sizeof(struct zroce_counter));
 		if (IS_ERR(mapping))
 			return PTR_ERR(mapping);

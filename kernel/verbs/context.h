@@ -16,14 +16,4 @@ struct zroce_doorbell {
 	struct zroce_mapping *counter_memory;
 };
 
-struct zroce_context {
-	struct ib_ucontext ibcontext;
-	struct zroce_doorbell *doorbell;
-};
-
-static inline struct zroce_context *to_zcontext(struct ib_ucontext *ucontext)
-{
-	return container_of(ucontext, struct zroce_context, ibcontext);
-}
-
 #endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* CQs. A kernel consumer reads its ring just as the provider does. */
-#include <rdma/uverbs_ioctl.h>
-
 #include "compat.h"
 #include "verbs/cq.h"
 #include "verbs/objects.h"

@@ -4,15 +4,9 @@
  * its object or its device has gone, and ZROCE_RING_DEAD can be seen there.
  */
 #include <linux/vmalloc.h>
-#include <rdma/uverbs_ioctl.h>
 
 #include "verbs/mapping.h"
 #include "verbs/ops.h"
-
-struct ib_ucontext *zroce_ucontext_of(struct ib_udata *udata)
-{
-	return udata ? container_of(udata, struct uverbs_attr_bundle, driver_udata)->context : NULL;
-}
 
 /* A later provider may send more, provided that it is zero. */
 int zroce_read_command(void *command, size_t size, struct ib_udata *udata)
@@ -37,8 +31,8 @@ static void free_mapping(struct zroce_mapping *mapping)
 	kfree(mapping);
 }
 
-/* With no @ucontext it is the kernel's own. A cgroup at its limit gets an error, not a kill. */
-struct zroce_mapping *zroce_mapping_create(struct ib_ucontext *ucontext, size_t size)
+/* With no @context it is the kernel's own. A cgroup at its limit gets an error, not a kill. */
+struct zroce_mapping *zroce_mapping_create(struct zroce_context *context, size_t size)
 {
 	struct zroce_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
 	int err = -ENOMEM;
@@ -49,8 +43,8 @@ struct zroce_mapping *zroce_mapping_create(struct ib_ucontext *ucontext, size_t 
 	mapping->memory = __vmalloc(mapping->size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN |
 						   __GFP_RETRY_MAYFAIL);
 	if (mapping->memory)
-		err = ucontext ? rdma_user_mmap_entry_insert(ucontext, &mapping->entry,
-							     mapping->size) : 0;
+		err = context ? rdma_user_mmap_entry_insert(&context->ibcontext, &mapping->entry,
+							    mapping->size) : 0;
 	if (!err)
 		return mapping;
 	free_mapping(mapping);
@@ -86,7 +80,7 @@ struct zroce_ring_info zroce_ring_info(const struct zroce_mapping *mapping,
 static struct zroce_mapping *back_ring(struct zroce_ring *ring, struct ib_udata *udata,
 				       struct zroce_queue_resp *response)
 {
-	struct zroce_mapping *mapping = zroce_mapping_create(zroce_ucontext_of(udata),
+	struct zroce_mapping *mapping = zroce_mapping_create(zroce_context_of(udata),
 							     zroce_ring_size(ring));
 
 	if (!IS_ERR(mapping)) {

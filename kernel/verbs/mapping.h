@@ -3,9 +3,17 @@
 #ifndef ZROCE_VERBS_MAPPING_H
 #define ZROCE_VERBS_MAPPING_H
 
-#include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
 
 #include "queue/ring.h"
+
+struct zroce_context {
+	struct ib_ucontext ibcontext;
+	struct zroce_doorbell *doorbell;
+};
+
+#define to_zcontext(ucontext) container_of(ucontext, struct zroce_context, ibcontext)
+#define zroce_context_of(udata) rdma_udata_to_drv_context(udata, struct zroce_context, ibcontext)
 
 struct zroce_mapping {
 	struct rdma_user_mmap_entry entry;	/* unused by a kernel consumer */
@@ -21,7 +29,7 @@ struct zroce_resizable {
 	struct zroce_ring prepared_ring;
 };
 
-struct zroce_mapping *zroce_mapping_create(struct ib_ucontext *ucontext, size_t size);
+struct zroce_mapping *zroce_mapping_create(struct zroce_context *context, size_t size);
 void zroce_mapping_destroy(struct zroce_mapping *mapping);
 struct zroce_mmap_info zroce_mapping_info(const struct zroce_mapping *mapping);
 struct zroce_ring_info zroce_ring_info(const struct zroce_mapping *mapping,
@@ -34,7 +42,6 @@ int zroce_resizable_step(struct zroce_resizable *memory, struct zroce_ring shape
 			 struct ib_udata *udata,
 			 int (*move)(struct zroce_resizable *memory, const struct zroce_ring *to));
 
-struct ib_ucontext *zroce_ucontext_of(struct ib_udata *udata);
 int zroce_read_command(void *command, size_t size, struct ib_udata *udata);
 int zroce_respond(struct ib_udata *udata, const void *response, size_t size);
 

@@ -50,7 +50,7 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 	qp->req.sq.polled = command.flags & ZROCE_QP_POLLED;
 	if (qp->req.sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
 		return -EPERM;
-	qp->counters = &to_zcontext(zroce_ucontext_of(udata))->doorbell->counters;
+	qp->counters = &zroce_context_of(udata)->doorbell->counters;
 	return 0;
 }
 
@@ -62,7 +62,7 @@ static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 	struct zroce_create_qp_resp response = {};
 	struct zroce_mapping *mapping;
 
-	mapping = zroce_mapping_create(zroce_ucontext_of(udata), zroce_ring_size(sq) + rq_size);
+	mapping = zroce_mapping_create(zroce_context_of(udata), zroce_ring_size(sq) + rq_size);
 	if (IS_ERR(mapping))
 		return PTR_ERR(mapping);
 	vqp->mapping = mapping;
