@@ -6,6 +6,11 @@
 #include "queue/cq.h"
 #include "trace.h"
 
+static u32 phase_of(const struct zroce_ring *ring, u32 index)
+{
+	return !(index & ring->slot_count);
+}
+
 static void call_handler(struct zroce_cq *cq)
 {
 	if (cq->ibcq->comp_handler)
@@ -58,6 +63,17 @@ void zroce_cq_stop(struct zroce_cq *cq)
 {
 	hrtimer_cancel(&cq->moderation_timer);
 	cancel_work_sync(&cq->notify_work);
+}
+
+/* For a consumer that does not store to the ring itself. */
+void zroce_cq_arm(struct zroce_cq *cq, bool solicited_only)
+{
+	if (solicited_only)
+		cmpxchg(&cq->ring.cq->arm, 0, ZROCE_ARM_SOLICITED);
+	else
+		WRITE_ONCE(cq->ring.cq->arm, ZROCE_ARM_NEXT);
+	/* Pairs with the barrier in disarm(). */
+	smp_mb();
 }
 
 static bool disarm(struct zroce_cq *cq, bool solicited)
@@ -130,7 +146,7 @@ bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solici
 	if (cq->timestamps)
 		slot->timestamp = ktime_get_ns();
 	/* The entry and its data come first. Pairs with the consumer's acquire. */
-	smp_store_release(&slot->phase, zroce_cq_phase(&cq->ring, cq->tail));
+	smp_store_release(&slot->phase, phase_of(&cq->ring, cq->tail));
 	cq->tail++;
 	due = event_due(cq, solicited || cqe->status != IB_WC_SUCCESS);
 	spin_unlock(&cq->lock);
@@ -139,12 +155,27 @@ bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solici
 	return true;
 }
 
+/* Return: the completion at @index, or NULL if there is none yet. */
+struct zroce_cqe *zroce_cq_peek(const struct zroce_cq *cq, u32 index)
+{
+	struct zroce_cqe *cqe = zroce_ring_slot(&cq->ring, index);
+
+	/* Pairs with the release in zroce_cq_push(). */
+	return smp_load_acquire(&cqe->phase) == phase_of(&cq->ring, index) ? cqe : NULL;
+}
+
+void zroce_cq_free_slots(struct zroce_cq *cq, u32 head)
+{
+	/* Pairs with the acquire in has_room(). */
+	smp_store_release(&cq->ring.cq->head, head);
+}
+
 static void move_entry(const struct zroce_ring *from, const struct zroce_ring *to, u32 index)
 {
 	struct zroce_cqe *slot = zroce_ring_slot(to, index);
 
 	*slot = *(struct zroce_cqe *)zroce_ring_slot(from, index);
-	slot->phase = zroce_cq_phase(to, index);
+	slot->phase = phase_of(to, index);
 }
 
 /* Carry on in another ring. Nobody may poll, arm or resize meanwhile. */
@@ -155,7 +186,7 @@ int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
 
 	/* Make a lap of slots look unwritten. */
 	for (i = head; i != head + to->slot_count; i++) {
-		((struct zroce_cqe *)zroce_ring_slot(to, i))->phase = !zroce_cq_phase(to, i);
+		((struct zroce_cqe *)zroce_ring_slot(to, i))->phase = !phase_of(to, i);
 		if (!(i % SZ_4K))
 			cond_resched();
 	}

@@ -42,6 +42,28 @@ static inline void *zroce_ring_slot(const struct zroce_ring *ring, u32 index)
 	       (size_t)(index & (ring->slot_count - 1)) * ring->slot_size;
 }
 
+/* Unordered: for the producer itself, or as a hint. */
+static inline u32 zroce_ring_tail(const struct zroce_ring *ring)
+{
+	return READ_ONCE(ring->wq->tail);
+}
+
+static inline bool zroce_ring_full(const struct zroce_ring *ring, u32 tail)
+{
+	/* Pairs with zroce_ring_free_slots(). */
+	return tail - smp_load_acquire(&ring->wq->head) >= ring->slot_count;
+}
+
+/* Return: whether the producer must ring the doorbell. */
+static inline bool zroce_ring_publish(const struct zroce_ring *ring, u32 tail)
+{
+	/* Pairs with zroce_ring_posted(). */
+	smp_store_release(&ring->wq->tail, tail);
+	/* Pairs with zroce_ring_need_doorbell(). */
+	smp_mb();
+	return READ_ONCE(ring->wq->flags) & ZROCE_RING_NEED_DOORBELL;
+}
+
 /* How many requests follow @head. Above slot_count, the tail is wild. */
 static inline u32 zroce_ring_posted(const struct zroce_ring *ring, u32 head)
 {

@@ -72,14 +72,6 @@ static int modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)
 	return 0;
 }
 
-static struct zroce_cqe *ready_entry(const struct zroce_cq *cq, u32 index)
-{
-	struct zroce_cqe *cqe = zroce_ring_slot(&cq->ring, index);
-
-	/* Pairs with the release in zroce_cq_push(). */
-	return smp_load_acquire(&cqe->phase) == zroce_cq_phase(&cq->ring, index) ? cqe : NULL;
-}
-
 static void read_entry(struct ib_wc *wc, const struct zroce_cqe *cqe)
 {
 	*wc = (struct ib_wc) {
@@ -114,11 +106,10 @@ static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
 	int count = 0;
 
 	spin_lock_irqsave(&vcq->poll_lock, flags);
-	for (; count < wanted && (cqe = ready_entry(&vcq->cq, vcq->head)); vcq->head++)
+	for (; count < wanted && (cqe = zroce_cq_peek(&vcq->cq, vcq->head)); vcq->head++)
 		if (cqe->kernel_qp)
 			read_entry(&wc[count++], cqe);
-	/* Pairs with the acquire in has_room(). */
-	smp_store_release(&vcq->cq.ring.cq->head, vcq->head);
+	zroce_cq_free_slots(&vcq->cq, vcq->head);
 	spin_unlock_irqrestore(&vcq->poll_lock, flags);
 	return count;
 }
@@ -132,7 +123,7 @@ void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp)
 	u32 index;
 
 	spin_lock_irqsave(&vcq->poll_lock, flags);
-	for (index = vcq->head; (cqe = ready_entry(&vcq->cq, index)); index++)
+	for (index = vcq->head; (cqe = zroce_cq_peek(&vcq->cq, index)); index++)
 		if (cqe->kernel_qp == (uintptr_t)ibqp)
 			cqe->kernel_qp = 0;
 	spin_unlock_irqrestore(&vcq->poll_lock, flags);
@@ -141,18 +132,12 @@ void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp)
 static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 {
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
-	u32 *arm = &vcq->cq.ring.cq->arm;
 	unsigned long irq_flags;
 	bool missed;
 
 	spin_lock_irqsave(&vcq->poll_lock, irq_flags);
-	if (flags & IB_CQ_NEXT_COMP)
-		WRITE_ONCE(*arm, ZROCE_ARM_NEXT);
-	else
-		cmpxchg(arm, 0, ZROCE_ARM_SOLICITED);
-	/* Pairs with the barrier in disarm(). */
-	smp_mb();
-	missed = flags & IB_CQ_REPORT_MISSED_EVENTS && ready_entry(&vcq->cq, vcq->head);
+	zroce_cq_arm(&vcq->cq, !(flags & IB_CQ_NEXT_COMP));
+	missed = flags & IB_CQ_REPORT_MISSED_EVENTS && zroce_cq_peek(&vcq->cq, vcq->head);
 	spin_unlock_irqrestore(&vcq->poll_lock, irq_flags);
 	return missed;
 }

@@ -8,22 +8,6 @@
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 
-static bool ring_full(const struct zroce_ring *ring, u32 tail)
-{
-	/* Pairs with zroce_ring_free_slots(). */
-	return tail - smp_load_acquire(&ring->wq->head) >= ring->slot_count;
-}
-
-/* Return: whether the doorbell is wanted. */
-static bool publish(const struct zroce_ring *ring, u32 tail)
-{
-	/* Pairs with zroce_ring_posted(). */
-	smp_store_release(&ring->wq->tail, tail);
-	/* Pairs with zroce_ring_need_doorbell(). */
-	smp_mb();
-	return READ_ONCE(ring->wq->flags) & ZROCE_RING_NEED_DOORBELL;
-}
-
 static int write_buffers(struct zroce_send_wqe *wqe, const struct ib_send_wr *wr,
 			 const struct zroce_request_limits *limits)
 {
@@ -107,15 +91,15 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	u32 tail;
 
 	spin_lock_irqsave(&vqp->send_lock, flags);
-	for (tail = ring->wq->tail; wr && !err; wr = wr->next, tail++) {
-		err = ring_full(ring, tail) ? -ENOMEM :
-					      write_send(qp, zroce_ring_slot(ring, tail), wr);
+	for (tail = zroce_ring_tail(ring); wr && !err; wr = wr->next, tail++) {
+		err = zroce_ring_full(ring, tail) ? -ENOMEM :
+		      write_send(qp, zroce_ring_slot(ring, tail), wr);
 		if (err)
 			break;
 	}
 	if (err)
 		*bad_wr = wr;
-	if (tail != ring->wq->tail && publish(ring, tail))
+	if (tail != zroce_ring_tail(ring) && zroce_ring_publish(ring, tail))
 		zroce_qp_schedule(qp);
 	spin_unlock_irqrestore(&vqp->send_lock, flags);
 	return err;
@@ -125,13 +109,13 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 static int write_recvs(const struct zroce_rq *rq, const struct ib_recv_wr *wr,
 		       const struct ib_recv_wr **bad_wr, bool *doorbell)
 {
-	u32 tail = rq->ring.wq->tail;
+	u32 tail = zroce_ring_tail(&rq->ring);
 	int err = 0;
 
 	for (; wr; wr = wr->next, tail++) {
 		struct zroce_recv_wqe *wqe = zroce_ring_slot(&rq->ring, tail);
 
-		if ((u32)wr->num_sge > rq->max_sge || ring_full(&rq->ring, tail)) {
+		if ((u32)wr->num_sge > rq->max_sge || zroce_ring_full(&rq->ring, tail)) {
 			err = (u32)wr->num_sge > rq->max_sge ? -EINVAL : -ENOMEM;
 			*bad_wr = wr;
 			break;
@@ -140,7 +124,7 @@ static int write_recvs(const struct zroce_rq *rq, const struct ib_recv_wr *wr,
 		unsafe_memcpy(wqe + 1, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list),
 			      "the slot has room for max_sge");
 	}
-	*doorbell = publish(&rq->ring, tail);
+	*doorbell = zroce_ring_publish(&rq->ring, tail);
 	return err;
 }
 
