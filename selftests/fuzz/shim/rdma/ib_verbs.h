@@ -18,7 +18,9 @@ enum ib_wc_opcode {
 	IB_WC_FETCH_ADD,
 	IB_WC_BIND_MW,
 	IB_WC_LOCAL_INV,
-	IB_WC_REG_MR = 10,
+	IB_WC_FLUSH = 8,
+	IB_WC_ATOMIC_WRITE,
+	IB_WC_REG_MR,
 };
 
 #endif
