@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The layouts that user space depends on, pinned. */
+/* Compile-time checks of the layouts and values that user space depends on. */
 #include <rdma/ib_verbs.h>
 
 #include "zroce-abi.h"

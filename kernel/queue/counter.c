@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A counter's values are the application's to change, so they decide only when a request starts. */
+/* Counting completions, and waking the send queues whose requests wait for a count. */
 #include <linux/atomic.h>
 
 #include "queue/counter.h"
@@ -11,9 +11,10 @@ void zroce_counters_init(struct zroce_counters *counters, struct workqueue_struc
 	INIT_LIST_HEAD(&counters->waiters);
 }
 
+/* The application may write a counter, so its value decides only when a request starts. */
 static bool reached(const struct zroce_counter *counter, u64 threshold)
 {
-	/* The buffer is read only after this. Pairs with the release by whoever added. */
+	/* The request reads its buffer after this. Pairs with the incrementer's release. */
 	u64 successes = atomic64_read_acquire((const atomic64_t *)&counter->successes);
 	u64 failures = atomic64_read_acquire((const atomic64_t *)&counter->failures);
 
@@ -37,13 +38,13 @@ void zroce_counters_changed(struct zroce_counters *counters)
 void zroce_counter_bump(struct zroce_counters *counters, struct zroce_counter *counter,
 			bool success)
 {
-	/* Fully ordered: after the data, and before the look at the waiters. */
+	/* A full barrier: after the data is placed, and before the waiters are read. */
 	atomic64_inc_return((atomic64_t *)(success ? &counter->successes : &counter->failures));
 	if (!list_empty(&counters->waiters))
 		zroce_counters_changed(counters);
 }
 
-/* If the counter, which must exist, is short of @threshold, @waiter now waits for it. */
+/* The counter must exist. Return: false if it is below @threshold; @waiter then waits. */
 bool zroce_counter_reached(struct zroce_counters *counters, struct zroce_waiter *waiter,
 			   u32 index, u64 threshold)
 {
@@ -65,7 +66,7 @@ bool zroce_counter_reached(struct zroce_counters *counters, struct zroce_waiter 
 	return true;
 }
 
-/* Unlocked, so only a hint. A waiter's counter outlives its QP. */
+/* Takes no lock, so the answer may be stale. The counter outlives the waiter's QP. */
 bool zroce_waiter_due(const struct zroce_waiter *waiter)
 {
 	const struct zroce_counter *counter = READ_ONCE(waiter->counter);

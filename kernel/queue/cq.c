@@ -19,13 +19,13 @@ static void call_handler(struct zroce_cq *cq)
 
 static void notify_kernel_consumer(struct work_struct *work)
 {
-	/* Handlers expect an interrupt, after which the softirqs that they raise run. */
+	/* Handlers raise softirqs, as from an interrupt; local_bh_enable() runs those. */
 	local_bh_disable();
 	call_handler(container_of(work, struct zroce_cq, notify_work));
 	local_bh_enable();
 }
 
-/* uverbs' handler only queues an event. Any other may call back into the driver. */
+/* A kernel consumer's handler may call back into the driver, so it runs from a work item. */
 static void notify(struct zroce_cq *cq)
 {
 	if (cq->kernel)
@@ -58,7 +58,7 @@ void zroce_cq_init(struct zroce_cq *cq, struct ib_cq *ibcq, struct workqueue_str
 		      HRTIMER_MODE_REL_SOFT);
 }
 
-/* No QP is left to add a completion, so nothing starts these again. */
+/* Call this once no QP uses the CQ, so that nothing restarts the timer or the work. */
 void zroce_cq_stop(struct zroce_cq *cq)
 {
 	hrtimer_cancel(&cq->moderation_timer);
@@ -128,7 +128,7 @@ static noinline void overflow_and_unlock(struct zroce_cq *cq)
 		cq->ibcq->event_handler(&event, cq->ibcq->cq_context);
 }
 
-/* Return: false if the CQ has overflowed, which is for good. */
+/* Return: false if the CQ has overflowed, which is permanent. */
 bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solicited)
 {
 	struct zroce_cqe *slot;
@@ -178,19 +178,19 @@ static void move_entry(const struct zroce_ring *from, const struct zroce_ring *t
 	slot->phase = phase_of(to, index);
 }
 
-/* Carry on in another ring. Nobody may poll, arm or resize meanwhile. */
+/* Move the unpolled completions to @to and use it. Nobody may poll or resize meanwhile. */
 int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
 {
 	u32 room = min(cq->ring.slot_count, to->slot_count), head = READ_ONCE(cq->ring.cq->head);
 	u32 i, tail;
 
-	/* Make a lap of slots look unwritten. */
+	/* Give every slot the wrong phase, so that it reads as empty. */
 	for (i = head; i != head + to->slot_count; i++) {
 		((struct zroce_cqe *)zroce_ring_slot(to, i))->phase = !phase_of(to, i);
 		if (!(i % SZ_4K))
 			cond_resched();
 	}
-	/* There may be millions, so let go of the lock after each stretch. */
+	/* There may be millions, so drop the lock after every 4096. */
 	for (i = head;; cond_resched()) {
 		spin_lock_bh(&cq->lock);
 		if (cq->overflowed || cq->tail - head > room) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A completion queue's producing side. */
+/* A completion queue: its ring, and when it raises an event. */
 #ifndef ZROCE_QUEUE_CQ_H
 #define ZROCE_QUEUE_CQ_H
 
@@ -14,13 +14,13 @@ struct zroce_cq {
 	spinlock_t lock;		/* guards all but the constants; bottom halves off */
 	struct zroce_ring ring;
 	u32 tail;
-	u32 seen_head;			/* read again only when the ring looks full */
+	u32 seen_head;			/* the consumer's; read again when the ring looks full */
 	bool overflowed;
 
-	/* Moderation: an event that is due waits for a count or a period. */
+	/* Moderation delays an event until enough completions or enough time. */
 	u16 moderation_count;
 	u16 moderation_us;
-	u32 withheld;
+	u32 withheld;			/* completions since the delayed event was due */
 	struct hrtimer moderation_timer;
 
 	struct ib_cq *ibcq;

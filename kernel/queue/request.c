@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The one check of a send request. Nothing later reads its slot again. */
+/* Copying a send request out of its ring and checking it. Nothing reads the slot again. */
 #include <linux/string.h>
 #include <rdma/ib_verbs.h>
 
@@ -101,13 +101,13 @@ static enum ib_wc_status check(struct zroce_request *request, const void *data,
 
 /*
  * @slot and @request both have room for what @limits allow, and another CPU may
- * be writing @slot. Of a request with a status, only wr_id may be used.
+ * be writing @slot. If request->status is then an error, only wr_id is valid.
  */
 void zroce_request_copy(struct zroce_request *request, const struct zroce_send_wqe *slot,
 			const struct zroce_request_limits *limits)
 {
 	request->wqe = *slot;
-	/* From here on the compiler may not go back to the slot for what it copied. */
+	/* Stop the compiler from reading the slot again in place of the checked copy. */
 	barrier();
 	request->length = 0;
 	request->traits = 0;

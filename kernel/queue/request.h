@@ -8,7 +8,7 @@
 
 #include "zroce-abi.h"
 
-/* Only kernel consumers have this: rkey is the region, key its new key, bind.access its rights. */
+/* Fast registration, for kernel consumers: key is the MR's new key, bind.access its rights. */
 #define ZROCE_WR_REG_MR		16
 #define ZROCE_NR_WR_OPCODES	17
 
@@ -47,7 +47,7 @@ struct zroce_request {
 	u8 traits;
 	u8 status;			/* enum ib_wc_status */
 	bool cancelled;
-	u8 chunk;			/* how many responses one packet asks for */
+	u8 chunk;			/* of a READ: response packets for each request packet */
 	struct zroce_send_wqe wqe;
 	struct zroce_sge sge[];		/* or the inline bytes */
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The shape of a ring. Its contract is at the head of zroce-abi.h. */
+/* A ring's slots and indices. The protocol is stated at the head of zroce-abi.h. */
 #ifndef ZROCE_QUEUE_RING_H
 #define ZROCE_QUEUE_RING_H
 
@@ -12,7 +12,7 @@
 
 #define ZROCE_CONTROL_SIZE sizeof(struct zroce_wq_control)
 
-/* The kernel's own copy: nothing here is in shared memory. */
+/* This struct is private to the kernel. User space may write all that it points to. */
 struct zroce_ring {
 	union {
 		void *memory;
@@ -64,7 +64,7 @@ static inline bool zroce_ring_publish(const struct zroce_ring *ring, u32 tail)
 	return READ_ONCE(ring->wq->flags) & ZROCE_RING_NEED_DOORBELL;
 }
 
-/* How many requests follow @head. Above slot_count, the tail is wild. */
+/* How many requests follow @head. More than slot_count means a corrupt tail. */
 static inline u32 zroce_ring_posted(const struct zroce_ring *ring, u32 head)
 {
 	/* Pairs with the producer's release of tail. */
@@ -77,7 +77,7 @@ static inline void zroce_ring_free_slots(const struct zroce_ring *ring, u32 head
 	smp_store_release(&ring->wq->head, head);
 }
 
-/* Follow with another look at the tail. */
+/* Read the tail again afterwards: a request posted just before this did not ring. */
 static inline void zroce_ring_need_doorbell(const struct zroce_ring *ring)
 {
 	WRITE_ONCE(ring->wq->flags, ZROCE_RING_NEED_DOORBELL);

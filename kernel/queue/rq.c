@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Taking receive requests. */
+/* Copying receive requests out of their ring and checking them. */
 #include <rdma/ib_verbs.h>
 
 #include "queue/rq.h"
 
 #define SLOT_ALIGN 32
 
-/* Shapes the ring; the caller then gives it memory. */
+/* Sizes the ring. The caller then gives it memory. */
 void zroce_rq_init(struct zroce_rq *rq, const struct ib_pd *pd, u32 entries, u32 max_sge)
 {
 	u32 size = sizeof(struct zroce_recv_wqe) + max_sge * sizeof(struct zroce_sge);
@@ -90,7 +90,7 @@ enum zroce_take_result zroce_rq_take(struct zroce_rq *rq, struct zroce_recv *rec
 	return result;
 }
 
-/* Carry on in another ring of the same slot size. Nobody may post meanwhile. */
+/* Move the posted requests to @to, of the same slot size. Nobody may post meanwhile. */
 int zroce_rq_move(struct zroce_rq *rq, const struct zroce_ring *to)
 {
 	u32 i, posted = zroce_ring_posted(&rq->ring, rq->head);

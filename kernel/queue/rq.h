@@ -16,7 +16,7 @@ struct zroce_rq {
 	u32 max_sge;
 	const struct ib_pd *pd;
 
-	/* Only if shared. A QP's own queue is under its responder's lock. */
+	/* The rest is for an SRQ. A QP's own queue is under its responder's lock. */
 	struct ib_srq *srq;
 	spinlock_t lock;		/* guards ring, head and limit */
 	u32 limit;
@@ -34,7 +34,7 @@ enum zroce_take_result {
 	ZROCE_TAKEN,
 	ZROCE_TAKEN_MALFORMED,		/* only its wr_id may be used */
 	ZROCE_TAKE_EMPTY,
-	ZROCE_TAKE_WILD,
+	ZROCE_TAKE_WILD,		/* the producer's tail is corrupt */
 };
 
 void zroce_rq_init(struct zroce_rq *rq, const struct ib_pd *pd, u32 entries, u32 max_sge);

@@ -6,7 +6,7 @@
 
 #define SLOT_ALIGN 64
 
-/* Shapes the ring; the caller then gives it memory and calls zroce_sq_reset(). */
+/* Sizes the ring. The caller then gives it memory and calls zroce_sq_reset(). */
 int zroce_sq_init(struct zroce_sq *sq, u32 entries, u32 max_sge, u32 max_inline, u32 max_copies)
 {
 	u32 data = max3(max_sge * (u32)sizeof(struct zroce_sge), max_inline, 1U);
@@ -36,7 +36,7 @@ void zroce_sq_reset(struct zroce_sq *sq)
 	WRITE_ONCE(sq->ring.wq->flags, sq->polled ? 0 : ZROCE_RING_NEED_DOORBELL);
 }
 
-/* Return: false if a request came in that may not have rung the doorbell. */
+/* Ask for a doorbell from now on. Return: false if a request came in without one. */
 bool zroce_sq_go_idle(struct zroce_sq *sq)
 {
 	if (sq->wants_doorbell || sq->polled)

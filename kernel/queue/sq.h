@@ -12,7 +12,7 @@ struct zroce_sq {
 	u32 head;			/* the oldest request not completed */
 	u32 fetched;			/* the first one not copied */
 	bool wants_doorbell;
-	bool polled;
+	bool polled;			/* a kernel thread watches the tail */
 	u32 copy_size;
 	u32 copy_count;
 	void *copies;
@@ -21,8 +21,8 @@ struct zroce_sq {
 enum zroce_fetch_result {
 	ZROCE_FETCHED,
 	ZROCE_FETCH_EMPTY,
-	ZROCE_FETCH_NO_ROOM,
-	ZROCE_FETCH_WILD,
+	ZROCE_FETCH_NO_ROOM,		/* every private copy is in use */
+	ZROCE_FETCH_WILD,		/* the producer's tail is corrupt */
 };
 
 int zroce_sq_init(struct zroce_sq *sq, u32 entries, u32 max_sge, u32 max_inline, u32 max_copies);
@@ -52,14 +52,14 @@ static inline enum zroce_fetch_result zroce_sq_fetch(struct zroce_sq *sq)
 	return ZROCE_FETCHED;
 }
 
-/* The engine will look at the ring again soon, which is enough unless someone is waiting. */
+/* A timer will read the ring soon, so only a signalled request needs the doorbell. */
 static inline void zroce_sq_gather(struct zroce_sq *sq)
 {
 	sq->wants_doorbell = false;
 	WRITE_ONCE(sq->ring.wq->flags, ZROCE_RING_GATHERING);
 }
 
-/* The engine is sure to look at the ring again. */
+/* The transport will read the ring again by itself, so posts need no doorbell. */
 static inline void zroce_sq_stay_busy(struct zroce_sq *sq)
 {
 	if (sq->wants_doorbell) {

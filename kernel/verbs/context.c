@@ -53,7 +53,7 @@ static noinline long counter_ioctl(struct zroce_doorbell *doorbell, unsigned int
 	return doorbell->ucontext ? get_counters(doorbell, arg) : -EIO;
 }
 
-/* Once the context has gone, so have its QPs and waiters, and these find nothing. */
+/* This may race with the context's destruction, after which it finds no QP or waiter. */
 static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
 	struct zroce_doorbell *doorbell = file->private_data;
@@ -89,7 +89,7 @@ static const struct file_operations doorbell_fops = {
 	.release = doorbell_close,
 };
 
-/* Last of all, as an installed fd cannot be taken back. */
+/* Give the process its doorbell fd. Do this last: an installed fd cannot be taken back. */
 static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
 {
 	struct zroce_alloc_context_resp response = {
@@ -143,7 +143,7 @@ static void dealloc_ucontext(struct ib_ucontext *ucontext)
 	kref_put(&doorbell->ref, release_doorbell);
 }
 
-/* Having this lets the device go while it is open. Destroying the objects has done the work. */
+/* ib_core removes a device that is still open only if the driver has this operation. */
 static void disassociate_ucontext(struct ib_ucontext *ucontext)
 {
 }

@@ -29,9 +29,9 @@ static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 po
 }
 
 /*
- * Tests read a counter right after the traffic that it counts, but ib_core keeps
- * a whole set for the rest of the jiffy, even with no lifespan. So give it only
- * the one asked for. Index 0 also means all, and is a counter that is seldom read.
+ * ib_core caches a whole set of counters until the next jiffy, even with a lifespan
+ * of 0, so a read just after traffic would be stale. Returning one counter avoids
+ * the cache. ib_core also passes index 0 to ask for all, so that fills the set.
  */
 static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port, int index)
 {
@@ -46,7 +46,7 @@ static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 	return ZROCE_NR_STATS;
 }
 
-/* The narrow counters stick at their maximum. */
+/* The 8, 16 and 32-bit counters saturate, as the specification asks. */
 static u64 sum_up_to(const struct zroce_device *dev, enum zroce_stat first, enum zroce_stat last,
 		     u64 max)
 {
@@ -93,7 +93,7 @@ static int process_mad(struct ib_device *ibdev, int flags, u32 port, const struc
 	void *data = out->data + PMA_DATA_OFFSET;
 	struct ib_class_port_info *info = data;
 
-	/* Only sysfs asks without a completion. The network has no business with these. */
+	/* Answer only sysfs, whose MADs have no @wc, and never the network. */
 	if (wc || in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT ||
 	    in->mad_hdr.method != IB_MGMT_METHOD_GET)
 		return IB_MAD_RESULT_SUCCESS;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* CQs. A kernel consumer reads its ring just as the provider does. */
+/* The CQ verbs. A kernel consumer polls its ring just as the provider does. */
 #include "compat.h"
 #include "verbs/cq.h"
 #include "verbs/objects.h"
@@ -114,7 +114,7 @@ static int poll_cq(struct ib_cq *ibcq, int wanted, struct ib_wc *wc)
 	return count;
 }
 
-/* A completion must not name a QP that has been freed. */
+/* Make poll_cq() skip @ibqp's completions, which would point to a freed QP. */
 void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp)
 {
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);

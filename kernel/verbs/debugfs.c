@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Faults on demand, for testing this driver and the error paths of its users. */
+/* Fault injection through debugfs, to test this driver and its users' error paths. */
 #include <linux/debugfs.h>
 
 #include "transport/control.h"
@@ -85,7 +85,7 @@ static void rename_device(struct ib_device *ibdev, void *data)
 	add_device(ibdev);
 }
 
-/* Only a client hears that a device has a new name. */
+/* ib_core tells clients of a device's new name, but not its driver. */
 static struct ib_client client = {
 	.name = "zroce_debugfs",
 	.add = add_device,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Registering a device, describing it, and letting it go. */
+/* Registering a device with ib_core, describing it, and freeing it. */
 #include <linux/module.h>
 #include <net/addrconf.h>
 
@@ -11,7 +11,7 @@
 #include "verbs/port.h"
 #include "wire/socket.h"
 
-/* Locally administered, so that it is no vendor's. */
+/* An OUI with the locally administered bit set, so that it is no real vendor's. */
 #define VENDOR_ID		0x025a52
 /* The peer may wait this long for an ACK that it did not ask for: 2^12 * 4.096 us. */
 #define ACK_DELAY		12
@@ -51,7 +51,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_qp_rd_atom = ZROCE_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = ZROCE_MAX_RD_ATOMIC,
 		.max_res_rd_atom = ZROCE_MAX_RD_ATOMIC * zroce_object_limit(ZROCE_OBJECT_QP),
-		/* They are the CPU's own, but UCX uses none unless it is told exactly this. */
+		/* IB_ATOMIC_GLOB is true too, but UCX uses atomics only with this value. */
 		.atomic_cap = IB_ATOMIC_HCA,
 		.max_mcast_grp = ZROCE_MAX_GROUPS,
 		.max_mcast_qp_attach = ZROCE_GROUP_QPS,

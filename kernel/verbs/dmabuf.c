@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* There is no device to attach, so the buffer is reached as the CPU reaches it. */
+/* Mapping a dma-buf for the CPU, since there is no DMA device to attach it to. */
 #include <linux/dma-buf.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -34,7 +34,7 @@ static int map_buffer(struct zroce_dmabuf *dmabuf, u64 offset, u64 length, bool 
 	return 0;
 }
 
-/* Sets the place of @extent's bytes. */
+/* On success, extent->offset is the kernel address of the first byte. */
 struct zroce_dmabuf *zroce_dmabuf_map(int fd, u64 offset, u64 length, bool writable,
 				      struct zroce_extent *extent)
 {

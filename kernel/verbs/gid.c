@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A GID may be a VLAN's or a macvlan's, in a namespace other than the device's netdev. */
+/* Turning GIDs into the wire's addresses, and address vectors into paths. */
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
@@ -16,7 +16,7 @@ static int add_gid(const struct ib_gid_attr *attr, void **context)
 	struct net_device *netdev;
 	int err;
 
-	/* The entry holds the netdev, and a namespace does not go before its netdevs. */
+	/* The netdev may be in another namespace, which lives as long as the GID holds it. */
 	rcu_read_lock();
 	netdev = rcu_dereference(attr->ndev);
 	netns = zroce_netns_of(dev_net(netdev));

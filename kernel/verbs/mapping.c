@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * A mapping holds its own references on the pages, so a ring stays readable after
- * its object or its device has gone, and ZROCE_RING_DEAD can be seen there.
+ * Allocating, mapping and resizing rings. A user's mapping holds its own page
+ * references, so it can still read ZROCE_RING_DEAD after the object has gone.
  */
 #include <linux/vmalloc.h>
 
 #include "verbs/mapping.h"
 #include "verbs/ops.h"
 
-/* A later provider may send more, provided that it is zero. */
+/* A newer provider may send a longer command, if the extra bytes are zero. */
 int zroce_read_command(void *command, size_t size, struct ib_udata *udata)
 {
 	if (udata->inlen < size)
@@ -31,7 +31,7 @@ static void free_mapping(struct zroce_mapping *mapping)
 	kfree(mapping);
 }
 
-/* With no @context it is the kernel's own. A cgroup at its limit gets an error, not a kill. */
+/* @context is NULL for a kernel consumer. A full cgroup gets ENOMEM, not the OOM killer. */
 struct zroce_mapping *zroce_mapping_create(struct zroce_context *context, size_t size)
 {
 	struct zroce_mapping *mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);

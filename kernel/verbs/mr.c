@@ -154,7 +154,7 @@ static struct ib_mr *reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length
 	return create_mr(pd, ZROCE_REGION_USER, access, &backing);
 }
 
-/* In place, so the key stays. uverbs serialises this with the MR's other commands. */
+/* The MR keeps its key. uverbs serialises this with the MR's other commands. */
 static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				   int access, struct ib_pd *pd, struct ib_udata *udata)
 {
@@ -171,7 +171,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 		start = mr->backing.umem->address;
 		length = mr->backing.umem->length;
 		iova = ibmr->iova;
-		/* Pages that were pinned for reading may be a file's, or shared with a parent. */
+		/* A read-only pin may be of copy-on-write pages, which must not be written. */
 		repin = (ib_access_writable(access) && !mr->backing.umem->writable) ||
 			(access ^ mr->access) & IB_ZERO_BASED;
 	}
@@ -192,7 +192,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 	return ERR_PTR(err);
 }
 
-/* With no DMA device, a DMA address is a kernel address. No peer may have those. */
+/* A DMA address is a kernel address here, so remote access would expose all memory. */
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 {
 	struct zroce_backing backing = { .extent.length = U64_MAX };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The objects that ib_core allocates for us. What outlives one by RCU is allocated apart. */
+/* The objects that ib_core allocates for us. Parts that are freed by RCU are separate. */
 #ifndef ZROCE_VERBS_OBJECTS_H
 #define ZROCE_VERBS_OBJECTS_H
 
@@ -56,7 +56,7 @@ static inline int __zroce_object_get(struct ib_device *ibdev, enum zroce_object 
 	       0 : -ENOMEM;
 }
 
-/* @owner is a PD or a CQ. The kernel's own objects take nothing from what is advertised. */
+/* @owner is a PD or a CQ. Only users' objects count against the advertised limits. */
 #define zroce_object_get(owner, kind) \
 	((owner)->uobject ? __zroce_object_get((owner)->device, kind) : 0)
 #define zroce_object_put(owner, kind) \
@@ -76,7 +76,7 @@ struct zroce_verbs_cq {
 	struct ib_cq ibcq;
 	struct zroce_cq cq;
 	struct zroce_resizable memory;
-	spinlock_t poll_lock;		/* of a kernel consumer; guards head */
+	spinlock_t poll_lock;		/* serialises a kernel consumer's polls; guards head */
 	u32 head;
 };
 
@@ -84,18 +84,18 @@ struct zroce_srq {
 	struct ib_srq ibsrq;
 	struct zroce_rq rq;
 	struct zroce_resizable memory;
-	spinlock_t post_lock;		/* of a kernel consumer */
+	spinlock_t post_lock;		/* serialises a kernel consumer's posts */
 };
 
 struct zroce_verbs_qp {
 	struct ib_qp ibqp;
 	struct zroce_qp *qp;
 	struct zroce_mapping *mapping;
-	spinlock_t send_lock;		/* these two of a kernel consumer */
+	spinlock_t send_lock;		/* these two serialise a kernel consumer's posts */
 	spinlock_t recv_lock;
 
 	struct mutex attr_lock;		/* guards attr, and serialises modify_qp */
-	struct ib_qp_attr attr;		/* as it was given */
+	struct ib_qp_attr attr;		/* as modify_qp was given them */
 };
 
 /* What keeps an MR's memory in place. */
@@ -103,7 +103,7 @@ struct zroce_backing {
 	struct zroce_extent extent;
 	struct ib_umem *umem;
 	struct zroce_dmabuf *dmabuf;
-	u32 nr_pages;			/* of a fast region: mapped, and at most */
+	u32 nr_pages;			/* these two are for fast registration */
 	u32 max_pages;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Each file of this directory has the operations for its own kind of object. */
+/* The tables of operations, one from each file of this directory. */
 #ifndef ZROCE_VERBS_OPS_H
 #define ZROCE_VERBS_OPS_H
 

@@ -39,7 +39,7 @@ void zroce_port_follow_netdev(struct zroce_device *dev)
 	}
 }
 
-/* The notifier has said it already. */
+/* Stops ib_core from repeating the events that zroce_port_follow_netdev() sends. */
 static void __maybe_unused report_port_event(struct ib_device *ibdev, struct net_device *netdev,
 					     unsigned long event)
 {

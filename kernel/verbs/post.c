@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Kernel consumers post into the same rings as the provider. They may have
- * interrupts off, or locks that a completion would take, so their doorbell is
- * the work item.
+ * Posting for kernel consumers, into rings like the provider's. They may have
+ * interrupts off, or hold locks that a completion takes, so a work item sends.
  */
 #include "compat.h"
 #include "verbs/objects.h"

@@ -130,7 +130,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib
 	return err;
 }
 
-/* The provider does this for its own CQs. */
+/* Only for kernel consumers: the provider cleans a user's CQs. */
 static void discard_completions(const struct zroce_qp *qp)
 {
 	if (qp->kernel_qp) {

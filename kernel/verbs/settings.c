@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Each setting is a file of the device, and a module parameter that gives its default. */
+/* The settings: each is a sysfs file, and a module parameter that gives its default. */
 #include <linux/module.h>
 
 #include "verbs/objects.h"
