@@ -3,7 +3,7 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pma.h>
 
-#include "verbs/counters.h"
+#include "verbs/objects.h"
 #include "verbs/ops.h"
 
 #define DESCRIBE(stat) { .name = #stat },

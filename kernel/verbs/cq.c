@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The CQ verbs. A kernel consumer polls its ring just as the provider does. */
 #include "compat.h"
-#include "verbs/cq.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 #include "wire/address.h"

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The tables of operations, one from each file of this directory. */
+/* What the files of this directory offer: a table of operations each, and a few calls. */
 #ifndef ZROCE_VERBS_OPS_H
 #define ZROCE_VERBS_OPS_H
 
-#include <rdma/ib_verbs.h>
-
-#include "settings.h"
+#include "verbs/objects.h"
 
 extern const struct ib_device_ops zroce_ah_ops;
 extern const struct ib_device_ops zroce_context_ops;
@@ -20,6 +18,8 @@ extern const struct ib_device_ops zroce_qp_ops;
 extern const struct ib_device_ops zroce_settings_ops;
 extern const struct ib_device_ops zroce_srq_ops;
 
+void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp);
+u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat);
 void zroce_settings_init(struct zroce_settings *settings);
 
 #endif

@@ -4,7 +4,6 @@
 #include <rdma/ib_mad.h>
 
 #include "compat.h"
-#include "verbs/counters.h"
 #include "verbs/ops.h"
 #include "verbs/port.h"
 #include "zroce-abi.h"

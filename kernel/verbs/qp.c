@@ -7,7 +7,6 @@
 #include "transport/flight.h"
 #include "transport/group.h"
 #include "verbs/context.h"
-#include "verbs/cq.h"
 #include "verbs/gid.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
