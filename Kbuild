@@ -2,8 +2,9 @@
 obj-m := zroce.o
 
 zroce-y := kernel/main.o kernel/trace.o
+zroce-y += $(addprefix kernel/rxe/, commands.o ring.o slot.o)
 zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o device.o dmabuf.o \
-	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o)
+	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o sysfs.o)
 zroce-y += $(addprefix kernel/transport/, alarm.o completer.o congestion.o control.o datagram.o \
 	   engine.o execute.o flight.o gather.o group.o hold.o lane.o local.o poller.o reply.o \
 	   report.o requester.o responder.o start.o transmit.o)
@@ -12,6 +13,12 @@ zroce-y += $(addprefix kernel/wire/, address.o hooks.o icrc.o loan.o membership.
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
 zroce-y += $(addprefix kernel/memory/, cursor.o region.o)
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o
+
+# The drop-in for rxe. Only "make install-rxe" installs it.
+ifneq ($(CONFIG_RDMA_RXE),y)
+obj-m += rdma_rxe.o
+rdma_rxe-y := kernel/rdma_rxe.o
+endif
 
 ccflags-y := -I$(src)/kernel -I$(src)/uapi -I$(obj)/probes
 

@@ -2,6 +2,7 @@
 #
 #   make [KDIR=headers]                   the module, the provider and the command
 #   make install [KDIR=...] [DESTDIR=...] and uninstall
+#   make install-rxe [KDIR=] [DESTDIR=]   and uninstall-rxe: zroce in the place of rxe
 #   make provider [PREFIX=...]            the provider, for a conda environment or a container
 #   make deb                              Debian packages, in build/
 #
@@ -33,6 +34,7 @@ DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
 
 .PHONY: all module provider install install-user uninstall deb demo test bench guest programs \
 	lint clean
+.PHONY: install-rxe uninstall-rxe
 .DELETE_ON_ERROR:
 
 all: module provider build/zroce-probe
@@ -66,8 +68,25 @@ uninstall:
 	+@$(PROVIDER) uninstall
 	rm -rf $(TOOL_DIR)
 	rm -f $(DESTDIR)/usr/bin/zroce $(DESTDIR)/usr/share/man/man1/zroce.1 $(MODULE_DIR)/zroce.ko
+	rm -f $(MODULE_DIR)/rdma_rxe.ko
 	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
 	$(LDCONFIG)
+
+# Stock rdma-core drives these devices, so only the two modules are needed.
+install-rxe:
+	@! grep -qsx CONFIG_RDMA_RXE=y $(KDIR)/.config || \
+		{ echo "zroce: this kernel has rxe built in, so no module can replace it" >&2; exit 1; }
+	ko=$$(tools/guest/module.sh $(KDIR) .) && \
+		install -D -m644 -t $(MODULE_DIR) $$ko $${ko%/*}/rdma_rxe.ko
+	$(DEPMOD)
+	@[ -n "$(DESTDIR)" ] || [ ! -d /sys/module/rdma_rxe ] || \
+		echo 'zroce: the old rdma_rxe serves until "modprobe -r rdma_rxe"' >&2
+
+# zroce.ko stays if "make install" has installed the rest of zroce.
+uninstall-rxe:
+	rm -f $(MODULE_DIR)/rdma_rxe.ko
+	[ -d $(TOOL_DIR) ] || rm -f $(MODULE_DIR)/zroce.ko
+	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
 
 deb:
 	@tools/packaging/deb.sh

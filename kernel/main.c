@@ -6,9 +6,12 @@
 #include <rdma/rdma_netlink.h>
 
 #include "compat.h"
+#include "main.h"
+#include "rxe/commands.h"
 #include "verbs/debugfs.h"
 #include "verbs/device.h"
 #include "verbs/port.h"
+#include "verbs/sysfs.h"
 #include "wire/rx.h"
 #include "wire/scratch.h"
 #include "wire/socket.h"
@@ -19,11 +22,27 @@ static struct workqueue_struct *workqueue;
 /* Keeps two commands from putting two devices on one netdev. */
 static DEFINE_MUTEX(newlink_lock);
 
-static int check_netdev(const char *name, struct net_device *netdev)
+/* Return: our device of either type on @netdev, with a reference, or NULL. */
+static struct ib_device *device_on(struct net_device *netdev)
 {
+	struct ib_device *ibdev;
+
+	ibdev = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)ZROCE_DRIVER_ID) ?:
+		ib_device_get_by_netdev(netdev, RDMA_DRIVER_RXE);
+	if (!ibdev || ibdev->ops.owner == THIS_MODULE)
+		return ibdev;
+	/* It belongs to the kernel's rxe. */
+	ib_device_put(ibdev);
+	return NULL;
+}
+
+static int check_netdev(const char *name, struct net_device *netdev, bool as_rxe)
+{
+	/* Scripts written for rxe put it on lo. */
+	bool suitable = netdev->type == ARPHRD_ETHER || (as_rxe && netdev->type == ARPHRD_LOOPBACK);
 	struct ib_device *other;
 
-	if (netdev->type != ARPHRD_ETHER || netdev->addr_len != ETH_ALEN) {
+	if (!suitable || netdev->addr_len != ETH_ALEN) {
 		pr_err("zroce: cannot add %s: %s is not Ethernet; choose an Ethernet interface, or make a veth or a dummy\n",
 		       name, netdev->name);
 		return -EINVAL;
@@ -33,7 +52,7 @@ static int check_netdev(const char *name, struct net_device *netdev)
 		       name, netdev->name, netdev->name);
 		return -EINVAL;
 	}
-	other = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)ZROCE_DRIVER_ID);
+	other = device_on(netdev);
 	if (other) {
 		pr_err("zroce: cannot add %s: %s has the device %s already; use that, or \"rdma link del\" it\n",
 		       name, netdev->name, dev_name(&other->dev));
@@ -51,7 +70,7 @@ static int confirm_netdev(struct net_device *netdev, const struct net *net)
 
 	rtnl_lock();
 	present = netdev->reg_state == NETREG_REGISTERED && net_eq(dev_net(netdev), net);
-	ibdev = ib_device_get_by_netdev(netdev, (enum rdma_driver_id)ZROCE_DRIVER_ID);
+	ibdev = device_on(netdev);
 	if (ibdev) {
 		if (present)
 			zroce_port_follow_netdev(to_zdev(ibdev));
@@ -63,13 +82,14 @@ static int confirm_netdev(struct net_device *netdev, const struct net *net)
 	return present ? 0 : -ENODEV;
 }
 
-static int add_link(const char *name, struct net_device *netdev, struct net *net)
+static int add_link(const char *name, struct net_device *netdev, struct net *net,
+		    const struct zroce_foreign_abi *foreign)
 {
-	int err = check_netdev(name, netdev);
+	int err = check_netdev(name, netdev, foreign);
 
 	if (err)
 		return err;
-	err = zroce_device_add(name, netdev, zroce_netns_of(net), workqueue);
+	err = zroce_device_add(name, netdev, zroce_netns_of(net), workqueue, foreign);
 	if (!err)
 		return confirm_netdev(netdev, net);
 	if (err == -EADDRINUSE)
@@ -83,7 +103,8 @@ static int add_link(const char *name, struct net_device *netdev, struct net *net
 	return err == -ENFILE ? -EEXIST : err;
 }
 
-static int newlink(const char *name, struct net_device *netdev)
+static int newlink_as(const char *name, struct net_device *netdev,
+		      const struct zroce_foreign_abi *foreign)
 {
 	struct net *net;
 	int err = -ENODEV;
@@ -96,13 +117,25 @@ static int newlink(const char *name, struct net_device *netdev)
 	rcu_read_unlock();
 	if (net) {
 		mutex_lock(&newlink_lock);
-		err = add_link(name, netdev, net);
+		err = add_link(name, netdev, net, foreign);
 		mutex_unlock(&newlink_lock);
 		put_net(net);
 	}
 	dev_put(netdev);
 	return err;
 }
+
+static int newlink(const char *name, struct net_device *netdev)
+{
+	return newlink_as(name, netdev, NULL);
+}
+
+/* rdma_rxe holds this module while it is loaded, and removes these devices when it goes. */
+int zroce_rxe_newlink(const char *name, struct net_device *netdev)
+{
+	return newlink_as(name, netdev, &zroce_rxe_abi);
+}
+EXPORT_SYMBOL_GPL(zroce_rxe_newlink);
 
 static struct rdma_link_ops link_ops = {
 	.type = "zroce",
@@ -111,8 +144,7 @@ static struct rdma_link_ops link_ops = {
 
 static int netdev_changed(struct notifier_block *block, unsigned long event, void *info)
 {
-	struct ib_device *ibdev = ib_device_get_by_netdev(netdev_notifier_info_to_dev(info),
-							  (enum rdma_driver_id)ZROCE_DRIVER_ID);
+	struct ib_device *ibdev = device_on(netdev_notifier_info_to_dev(info));
 
 	if (!ibdev)
 		return NOTIFY_DONE;
@@ -121,7 +153,7 @@ static int netdev_changed(struct notifier_block *block, unsigned long event, voi
 		ib_unregister_device_queued(ibdev);
 		break;
 	case NETDEV_CHANGENAME:
-		zroce_device_link_netdev(to_zdev(ibdev));
+		zroce_sysfs_link_netdev(to_zdev(ibdev));
 		break;
 	case NETDEV_UP:
 	case NETDEV_DOWN:

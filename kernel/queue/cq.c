@@ -101,15 +101,22 @@ static bool event_due(struct zroce_cq *cq, bool solicited)
 	return false;
 }
 
+static u32 load_head(const struct zroce_cq *cq)
+{
+	if (cq->ring.format)
+		return cq->ring.format->load_head(&cq->ring, READ_ONCE(cq->seen_head));
+	/* Pairs with the consumer's release of head. */
+	return smp_load_acquire(&cq->ring.cq->head);
+}
+
 static bool has_room(struct zroce_cq *cq)
 {
-	if (likely(cq->tail - cq->seen_head < cq->ring.slot_count))
+	if (likely(cq->tail - cq->seen_head < cq->ring.capacity))
 		return true;
 	if (cq->overflowed)
 		return false;
-	/* Pairs with the consumer's release of head. */
-	cq->seen_head = smp_load_acquire(&cq->ring.cq->head);
-	return cq->tail - cq->seen_head < cq->ring.slot_count;
+	WRITE_ONCE(cq->seen_head, load_head(cq));
+	return cq->tail - cq->seen_head < cq->ring.capacity;
 }
 
 static noinline void overflow_and_unlock(struct zroce_cq *cq)
@@ -128,10 +135,25 @@ static noinline void overflow_and_unlock(struct zroce_cq *cq)
 		cq->ibcq->event_handler(&event, cq->ibcq->cq_context);
 }
 
+static void write_entry(struct zroce_cq *cq, const struct zroce_cqe *cqe)
+{
+	struct zroce_cqe *slot = zroce_ring_slot(&cq->ring, cq->tail);
+
+	if (unlikely(cq->ring.format)) {
+		cq->ring.format->write_cqe(slot, cqe);
+		cq->ring.format->store_tail(&cq->ring, cq->tail + 1);
+		return;
+	}
+	unsafe_memcpy(slot, cqe, offsetof(struct zroce_cqe, reserved1), "up to the reserved end");
+	if (cq->timestamps)
+		slot->timestamp = ktime_get_ns();
+	/* The entry and its data come first. Pairs with the consumer's acquire. */
+	smp_store_release(&slot->phase, phase_of(&cq->ring, cq->tail));
+}
+
 /* Return: false if the CQ has overflowed, which is permanent. */
 bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solicited)
 {
-	struct zroce_cqe *slot;
 	bool due;
 
 	lockdep_assert_in_softirq();
@@ -141,12 +163,7 @@ bool zroce_cq_push(struct zroce_cq *cq, const struct zroce_cqe *cqe, bool solici
 		overflow_and_unlock(cq);
 		return false;
 	}
-	slot = zroce_ring_slot(&cq->ring, cq->tail);
-	unsafe_memcpy(slot, cqe, offsetof(struct zroce_cqe, reserved1), "up to the reserved end");
-	if (cq->timestamps)
-		slot->timestamp = ktime_get_ns();
-	/* The entry and its data come first. Pairs with the consumer's acquire. */
-	smp_store_release(&slot->phase, phase_of(&cq->ring, cq->tail));
+	write_entry(cq, cqe);
 	cq->tail++;
 	due = event_due(cq, solicited || cqe->status != IB_WC_SUCCESS);
 	spin_unlock(&cq->lock);
@@ -166,7 +183,7 @@ struct zroce_cqe *zroce_cq_peek(const struct zroce_cq *cq, u32 index)
 
 void zroce_cq_free_slots(struct zroce_cq *cq, u32 head)
 {
-	/* Pairs with the acquire in has_room(). */
+	/* Pairs with the acquire in load_head(). */
 	smp_store_release(&cq->ring.cq->head, head);
 }
 
@@ -181,7 +198,7 @@ static void move_entry(const struct zroce_ring *from, const struct zroce_ring *t
 /* Move the unpolled completions to @to and use it. Nobody may poll or resize meanwhile. */
 int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
 {
-	u32 room = min(cq->ring.slot_count, to->slot_count), head = READ_ONCE(cq->ring.cq->head);
+	u32 room = min(cq->ring.capacity, to->capacity), head = load_head(cq);
 	u32 i, tail;
 
 	/* Give every slot the wrong phase, so that it reads as empty. */
@@ -203,7 +220,12 @@ int zroce_cq_move(struct zroce_cq *cq, const struct zroce_ring *to)
 			break;
 		spin_unlock_bh(&cq->lock);
 	}
-	WRITE_ONCE(to->cq->head, head);
+	if (to->format) {
+		to->format->store_head(to, head);
+		to->format->store_tail(to, cq->tail);
+	} else {
+		WRITE_ONCE(to->cq->head, head);
+	}
 	WRITE_ONCE(to->cq->arm, READ_ONCE(cq->ring.cq->arm));
 	cq->seen_head = head;
 	cq->ring = *to;

@@ -99,6 +99,16 @@ static enum ib_wc_status check(struct zroce_request *request, const void *data,
 	return IB_WC_SUCCESS;
 }
 
+/* request->wqe is a private copy already. @data is still in the slot. */
+void zroce_request_check(struct zroce_request *request, const void *data,
+			 const struct zroce_request_limits *limits)
+{
+	request->length = 0;
+	request->traits = 0;
+	request->cancelled = false;
+	request->status = check(request, data, limits);
+}
+
 /*
  * @slot and @request both have room for what @limits allow, and another CPU may
  * be writing @slot. If request->status is then an error, only wr_id is valid.
@@ -109,8 +119,5 @@ void zroce_request_copy(struct zroce_request *request, const struct zroce_send_w
 	request->wqe = *slot;
 	/* Stop the compiler from reading the slot again in place of the checked copy. */
 	barrier();
-	request->length = 0;
-	request->traits = 0;
-	request->cancelled = false;
-	request->status = check(request, slot + 1, limits);
+	zroce_request_check(request, slot + 1, limits);
 }

@@ -52,6 +52,8 @@ struct zroce_request {
 	struct zroce_sge sge[];		/* or the inline bytes */
 };
 
+void zroce_request_check(struct zroce_request *request, const void *data,
+			 const struct zroce_request_limits *limits);
 void zroce_request_copy(struct zroce_request *request, const struct zroce_send_wqe *slot,
 			const struct zroce_request_limits *limits);
 

@@ -20,14 +20,14 @@ void zroce_rq_init(struct zroce_rq *rq, const struct ib_pd *pd, u32 entries, u32
 /* Discard whatever is posted. */
 void zroce_rq_reset(struct zroce_rq *rq)
 {
-	rq->head = READ_ONCE(rq->ring.wq->tail);
+	rq->head += zroce_ring_posted(&rq->ring, rq->head);
 	zroce_ring_free_slots(&rq->ring, rq->head);
 	WRITE_ONCE(rq->ring.wq->flags, 0);
 }
 
-static bool copy_recv(struct zroce_recv *recv, const struct zroce_recv_wqe *slot, u32 max_sge)
+static bool copy_recv(struct zroce_recv *recv, const struct zroce_recv_wqe *slot,
+		      const struct zroce_sge *sge, u32 max_sge)
 {
-	const struct zroce_sge *sge = (const void *)(slot + 1);
 	u32 i, count = READ_ONCE(slot->num_sge);
 	u64 length = 0;
 
@@ -45,16 +45,29 @@ static bool copy_recv(struct zroce_recv *recv, const struct zroce_recv_wqe *slot
 	return true;
 }
 
+static noinline bool translate_recv(const struct zroce_rq *rq, struct zroce_recv *recv,
+				    const void *slot)
+{
+	struct zroce_recv_wqe wqe;
+	const struct zroce_sge *sge = rq->ring.format->read_recv(&wqe, slot);
+
+	return copy_recv(recv, &wqe, sge, rq->max_sge);
+}
+
 static enum zroce_take_result take(struct zroce_rq *rq, struct zroce_recv *recv)
 {
 	u32 posted = zroce_ring_posted(&rq->ring, rq->head);
+	const void *slot = zroce_ring_slot(&rq->ring, rq->head);
 	bool sound;
 
 	if (!posted)
 		return ZROCE_TAKE_EMPTY;
 	if (unlikely(posted > rq->ring.slot_count))
 		return ZROCE_TAKE_WILD;
-	sound = copy_recv(recv, zroce_ring_slot(&rq->ring, rq->head), rq->max_sge);
+	if (unlikely(rq->ring.format))
+		sound = translate_recv(rq, recv, slot);
+	else
+		sound = copy_recv(recv, slot, slot + sizeof(struct zroce_recv_wqe), rq->max_sge);
 	zroce_ring_free_slots(&rq->ring, ++rq->head);
 	return sound ? ZROCE_TAKEN : ZROCE_TAKEN_MALFORMED;
 }
@@ -96,12 +109,15 @@ int zroce_rq_move(struct zroce_rq *rq, const struct zroce_ring *to)
 	u32 i, posted = zroce_ring_posted(&rq->ring, rq->head);
 
 	lockdep_assert_held(&rq->lock);
-	if (posted > min(rq->ring.slot_count, to->slot_count))
+	if (posted > min(rq->ring.capacity, to->capacity))
 		return -EINVAL;
 	for (i = rq->head; i != rq->head + posted; i++)
 		memcpy(zroce_ring_slot(to, i), zroce_ring_slot(&rq->ring, i), to->slot_size);
-	WRITE_ONCE(to->wq->head, rq->head);
-	WRITE_ONCE(to->wq->tail, rq->head + posted);
+	zroce_ring_free_slots(to, rq->head);
+	if (to->format)
+		to->format->store_tail(to, rq->head + posted);
+	else
+		WRITE_ONCE(to->wq->tail, rq->head + posted);
 	rq->ring = *to;
 	return 0;
 }

@@ -29,11 +29,22 @@ void zroce_sq_cleanup(struct zroce_sq *sq)
 /* Discard whatever is posted. */
 void zroce_sq_reset(struct zroce_sq *sq)
 {
-	sq->head = READ_ONCE(sq->ring.wq->tail);
+	sq->head += zroce_ring_posted(&sq->ring, sq->head);
 	sq->fetched = sq->head;
 	zroce_ring_free_slots(&sq->ring, sq->head);
 	sq->wants_doorbell = !sq->polled;
 	WRITE_ONCE(sq->ring.wq->flags, sq->polled ? 0 : ZROCE_RING_NEED_DOORBELL);
+}
+
+/* Copy and check the next request of a ring in another format. */
+void zroce_sq_translate(struct zroce_sq *sq)
+{
+	struct zroce_request *request = zroce_sq_request(sq, sq->fetched);
+	const void *data;
+
+	data = sq->ring.format->read_send(&request->wqe, zroce_ring_slot(&sq->ring, sq->fetched),
+					  sq->limits.service == ZROCE_FOR_UD);
+	zroce_request_check(request, data, &sq->limits);
 }
 
 /* Ask for a doorbell from now on. Return: false if a request came in without one. */

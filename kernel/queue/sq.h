@@ -29,6 +29,7 @@ int zroce_sq_init(struct zroce_sq *sq, u32 entries, u32 max_sge, u32 max_inline,
 void zroce_sq_cleanup(struct zroce_sq *sq);
 void zroce_sq_reset(struct zroce_sq *sq);
 bool zroce_sq_go_idle(struct zroce_sq *sq);
+void zroce_sq_translate(struct zroce_sq *sq);
 
 static inline struct zroce_request *zroce_sq_request(const struct zroce_sq *sq, u32 index)
 {
@@ -46,8 +47,11 @@ static inline enum zroce_fetch_result zroce_sq_fetch(struct zroce_sq *sq)
 		return ZROCE_FETCH_WILD;
 	if (copied == sq->copy_count)
 		return ZROCE_FETCH_NO_ROOM;
-	zroce_request_copy(zroce_sq_request(sq, sq->fetched),
-			   zroce_ring_slot(&sq->ring, sq->fetched), &sq->limits);
+	if (unlikely(sq->ring.format))
+		zroce_sq_translate(sq);
+	else
+		zroce_request_copy(zroce_sq_request(sq, sq->fetched),
+				   zroce_ring_slot(&sq->ring, sq->fetched), &sq->limits);
 	sq->fetched++;
 	return ZROCE_FETCHED;
 }

@@ -8,6 +8,7 @@
 static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZROCE_CREATE_CQ_LAST)
 {
 	struct ib_udata *udata = ZROCE_CREATE_CQ_UDATA;
+	const struct zroce_foreign_abi *foreign = zroce_foreign(ibcq->device, udata);
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
 	struct zroce_cq *cq = &vcq->cq;
 	int err;
@@ -24,8 +25,9 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 	cq->kernel = !udata;
 	cq->timestamps = attr->flags;
 	cq->ring = zroce_ring_shape(attr->cqe, sizeof(struct zroce_cqe));
-	ibcq->cqe = cq->ring.slot_count;
-	err = zroce_resizable_create(&vcq->memory, &cq->ring, udata);
+	err = foreign ? foreign->create_cq(vcq, attr->cqe, udata) :
+			zroce_resizable_create(&vcq->memory, &cq->ring, udata);
+	ibcq->cqe = cq->ring.capacity;
 	if (err)
 		zroce_object_put(ibcq, ZROCE_OBJECT_CQ);
 	return err;
@@ -47,17 +49,23 @@ static int move_cq(struct zroce_resizable *memory, const struct zroce_ring *to)
 	int err = zroce_cq_move(&vcq->cq, to);
 
 	if (!err)
-		vcq->ibcq.cqe = to->slot_count;
+		vcq->ibcq.cqe = to->capacity;
 	return err;
 }
 
 static int resize_cq(struct ib_cq *ibcq, ZROCE_RESIZE_CQ_SIZE cqe, struct ib_udata *udata)
 {
+	const struct zroce_foreign_abi *foreign = zroce_foreign(ibcq->device, udata);
+	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	struct zroce_ring shape;
+	int moved;
+
 	if (cqe < 1 || cqe > ZROCE_MAX_CQE)
 		return -EINVAL;
-	return min(zroce_resizable_step(&to_zcq(ibcq)->memory,
-					zroce_ring_shape(cqe, sizeof(struct zroce_cqe)), udata,
-					move_cq), 0);
+	shape = zroce_ring_shape_as(vcq->cq.ring.format, cqe, sizeof(struct zroce_cqe));
+	moved = foreign ? foreign->resize_cq(&vcq->memory, shape, udata, move_cq) :
+			  zroce_resizable_step(&vcq->memory, shape, udata, move_cq);
+	return min(moved, 0);
 }
 
 static int modify_cq(struct ib_cq *ibcq, u16 count, u16 period_us)

@@ -63,7 +63,7 @@ static int add_device(struct ib_device *ibdev)
 	struct zroce_device *dev = to_zdev(ibdev);
 	int i;
 
-	if (ibdev->ops.driver_id != (enum rdma_driver_id)ZROCE_DRIVER_ID)
+	if (ibdev->ops.owner != THIS_MODULE)
 		return -EOPNOTSUPP;
 	dev->debugfs = debugfs_create_dir(dev_name(&ibdev->dev), root);
 	for (i = 0; i < ZROCE_NR_INJECTIONS; i++)

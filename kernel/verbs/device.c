@@ -9,6 +9,7 @@
 #include "verbs/device.h"
 #include "verbs/ops.h"
 #include "verbs/port.h"
+#include "verbs/sysfs.h"
 #include "wire/socket.h"
 
 /* An OUI with the locally administered bit set, so that it is no real vendor's. */
@@ -69,34 +70,9 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
-static void link_netdev(struct zroce_device *dev, struct net_device *netdev)
-{
-	guard(mutex)(&dev->sysfs_lock);
-	if (!dev->device_dir)
-		dev->device_dir = kobject_create_and_add("device", &dev->ibdev.dev.kobj);
-	if (dev->device_dir && !dev->net_dir)
-		dev->net_dir = kobject_create_and_add("net", dev->device_dir);
-	if (!dev->net_dir)
-		return;
-	if (dev->linked_name[0])
-		sysfs_remove_link(dev->net_dir, dev->linked_name);
-	strscpy(dev->linked_name, netdev->name, sizeof(dev->linked_name));
-	if (sysfs_create_link(dev->net_dir, &netdev->dev.kobj, dev->linked_name))
-		dev->linked_name[0] = 0;
-}
-
-/*
- * Tools find the netdev at device/net/. A real parent would give that, but udev
- * renames the children of PCI devices, and SMC takes any parent for one.
- */
-void zroce_device_link_netdev(struct zroce_device *dev)
-{
-	link_netdev(dev, dev->nic.port.netdev);
-}
-
 static int enable_driver(struct ib_device *ibdev)
 {
-	zroce_device_link_netdev(to_zdev(ibdev));
+	zroce_sysfs_link_netdev(to_zdev(ibdev));
 	return 0;
 }
 
@@ -105,8 +81,7 @@ static void dealloc_driver(struct ib_device *ibdev)
 {
 	struct zroce_device *dev = to_zdev(ibdev);
 
-	kobject_put(dev->net_dir);
-	kobject_put(dev->device_dir);
+	zroce_sysfs_cleanup(dev);
 	synchronize_rcu_expedited();
 	zroce_nic_cleanup(&dev->nic);
 	free_percpu(dev->nic.port.stats);
@@ -114,10 +89,13 @@ static void dealloc_driver(struct ib_device *ibdev)
 		zroce_socket_close(dev->netns);
 }
 
-static const struct ib_device_ops device_ops = {
-	.owner = THIS_MODULE,
+static const struct ib_device_ops own_abi = {
 	.driver_id = (enum rdma_driver_id)ZROCE_DRIVER_ID,
 	.uverbs_abi_ver = ZROCE_ABI_VERSION,
+};
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
 
 	.dealloc_driver = dealloc_driver,
 	.enable_driver = enable_driver,
@@ -140,6 +118,10 @@ static void describe(struct zroce_device *dev, struct net_device *netdev)
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, netdev->dev_addr);
+	if (dev->foreign)
+		ibdev->uverbs_cmd_mask |= dev->foreign->commands;
+	/* An operation comes from the first table that has it. */
+	ib_set_device_ops(ibdev, dev->foreign ? dev->foreign->ops : &own_abi);
 	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
 		ib_set_device_ops(ibdev, all_ops[i]);
 
@@ -151,14 +133,15 @@ static void describe(struct zroce_device *dev, struct net_device *netdev)
 }
 
 int zroce_device_add(const char *name, struct net_device *netdev, struct zroce_netns *netns,
-		     struct workqueue_struct *workqueue)
+		     struct workqueue_struct *workqueue, const struct zroce_foreign_abi *foreign)
 {
 	struct zroce_device *dev = ib_alloc_device(zroce_device, ibdev);
 	int err;
 
 	if (!dev)
 		return -ENOMEM;
-	mutex_init(&dev->sysfs_lock);
+	dev->foreign = foreign;
+	zroce_sysfs_init(dev);
 	zroce_nic_init(&dev->nic, workqueue);
 	describe(dev, netdev);
 

@@ -6,7 +6,6 @@
 #include "verbs/objects.h"
 
 int zroce_device_add(const char *name, struct net_device *netdev, struct zroce_netns *netns,
-		     struct workqueue_struct *workqueue);
-void zroce_device_link_netdev(struct zroce_device *dev);
+		     struct workqueue_struct *workqueue, const struct zroce_foreign_abi *foreign);
 
 #endif

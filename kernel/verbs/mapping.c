@@ -133,8 +133,7 @@ static int prepare(struct zroce_resizable *memory, struct zroce_ring shape, stru
 
 /* One step of a resize to @shape. Return: 1 once @move has changed rings, else 0 or an error. */
 int zroce_resizable_step(struct zroce_resizable *memory, struct zroce_ring shape,
-			 struct ib_udata *udata,
-			 int (*move)(struct zroce_resizable *memory, const struct zroce_ring *to))
+			 struct ib_udata *udata, zroce_move_fn *move)
 {
 	struct zroce_resize_cmd command;
 	int err;

@@ -29,6 +29,9 @@ struct zroce_resizable {
 	struct zroce_ring prepared_ring;
 };
 
+/* Makes the queue that owns @memory use the ring @to. */
+typedef int zroce_move_fn(struct zroce_resizable *memory, const struct zroce_ring *to);
+
 struct zroce_mapping *zroce_mapping_create(struct zroce_context *context, size_t size);
 void zroce_mapping_destroy(struct zroce_mapping *mapping);
 struct zroce_mmap_info zroce_mapping_info(const struct zroce_mapping *mapping);
@@ -39,8 +42,7 @@ int zroce_resizable_create(struct zroce_resizable *memory, struct zroce_ring *ri
 			   struct ib_udata *udata);
 void zroce_resizable_destroy(struct zroce_resizable *memory, const struct zroce_ring *ring);
 int zroce_resizable_step(struct zroce_resizable *memory, struct zroce_ring shape,
-			 struct ib_udata *udata,
-			 int (*move)(struct zroce_resizable *memory, const struct zroce_ring *to));
+			 struct ib_udata *udata, zroce_move_fn *move);
 
 int zroce_read_command(void *command, size_t size, struct ib_udata *udata);
 int zroce_respond(struct ib_udata *udata, const void *response, size_t size);

@@ -25,6 +25,7 @@ enum zroce_object {
 struct zroce_device {
 	struct ib_device ibdev;
 	struct zroce_nic nic;
+	const struct zroce_foreign_abi *foreign;	/* NULL if it speaks our own */
 	struct zroce_netns *netns;	/* whose socket this keeps open */
 	int ifindex;
 	atomic_t objects[ZROCE_NR_OBJECTS];
@@ -91,6 +92,7 @@ struct zroce_verbs_qp {
 	struct ib_qp ibqp;
 	struct zroce_qp *qp;
 	struct zroce_mapping *mapping;
+	struct zroce_mapping *rq_mapping;	/* only if the rings are mapped apart */
 	spinlock_t send_lock;		/* these two serialise a kernel consumer's posts */
 	spinlock_t recv_lock;
 
@@ -118,6 +120,31 @@ struct zroce_mw {
 	struct ib_mw ibmw;
 	struct zroce_region *region;
 };
+
+/* Another driver's user ABI. Kernel consumers use our own rings on any device. */
+struct zroce_foreign_abi {
+	const struct ib_device_ops *ops;	/* its driver id, and what replaces ours */
+	u64 commands;				/* added to uverbs_cmd_mask */
+
+	/* These shape the new object's rings, give them memory and answer the command. */
+	int (*create_cq)(struct zroce_verbs_cq *vcq, u32 entries, struct ib_udata *udata);
+	int (*create_srq)(struct zroce_srq *srq, u32 entries, struct ib_udata *udata);
+	int (*create_qp)(struct zroce_verbs_qp *vqp, const struct ib_qp_cap *cap,
+			 struct ib_udata *udata);
+
+	/* These stand in for zroce_resizable_step(). */
+	int (*resize_cq)(struct zroce_resizable *memory, struct zroce_ring shape,
+			 struct ib_udata *udata, zroce_move_fn *move);
+	int (*resize_srq)(struct zroce_resizable *memory, struct zroce_ring shape,
+			  struct ib_udata *udata, zroce_move_fn *move);
+};
+
+/* Return: NULL unless the command comes from a user of another driver's provider. */
+static inline const struct zroce_foreign_abi *zroce_foreign(const struct ib_device *ibdev,
+							    const struct ib_udata *udata)
+{
+	return udata ? to_zdev(ibdev)->foreign : NULL;
+}
 
 #define to_zah(ah) container_of(ah, struct zroce_ah, ibah)
 #define to_zcq(cq) container_of(cq, struct zroce_verbs_cq, ibcq)

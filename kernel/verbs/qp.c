@@ -78,10 +78,10 @@ static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
 {
 	return (struct ib_qp_cap) {
-		.max_send_wr = qp->req.sq.ring.slot_count,
+		.max_send_wr = qp->req.sq.ring.capacity,
 		.max_send_sge = qp->req.sq.limits.max_sge,
 		.max_inline_data = qp->req.sq.limits.max_inline,
-		.max_recv_wr = qp->resp.own_rq.ring.slot_count,
+		.max_recv_wr = qp->resp.own_rq.ring.capacity,
 		.max_recv_sge = qp->resp.own_rq.max_sge,
 	};
 }
@@ -89,6 +89,7 @@ static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
 static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 		    struct ib_udata *udata)
 {
+	const struct zroce_foreign_abi *foreign = zroce_foreign(vqp->ibqp.device, udata);
 	struct ib_qp *ibqp = &vqp->ibqp;
 	u32 max_rdma_ctxs = init->cap.max_rdma_ctxs;
 	struct zroce_qp *qp;
@@ -101,9 +102,12 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 	vqp->qp = qp;
 	qp->send_cq = &to_zcq(init->send_cq)->cq;
 	qp->recv_cq = &to_zcq(init->recv_cq)->cq;
-	err = set_owner(qp, udata) ?: create_rings(vqp, udata) ?: zroce_qp_publish(qp);
+	err = foreign ? foreign->create_qp(vqp, &init->cap, udata) :
+			set_owner(qp, udata) ?: create_rings(vqp, udata);
+	err = err ?: zroce_qp_publish(qp);
 	if (err) {
 		zroce_mapping_destroy(vqp->mapping);
+		zroce_mapping_destroy(vqp->rq_mapping);
 		zroce_qp_free(qp);
 		return err;
 	}
@@ -149,6 +153,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	if (qp->resp.own_rq.ring.memory)
 		zroce_ring_mark_dead(&qp->resp.own_rq.ring);
 	zroce_mapping_destroy(vqp->mapping);
+	zroce_mapping_destroy(vqp->rq_mapping);
 	zroce_qp_free(qp);
 	zroce_object_put(ibqp->pd, ZROCE_OBJECT_QP);
 	return 0;

@@ -5,6 +5,7 @@
 
 static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
+	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
 	struct ib_srq_attr *attr = &init->attr;
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	int err;
@@ -19,9 +20,10 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	spin_lock_init(&srq->post_lock);
 	zroce_rq_init(&srq->rq, ibsrq->pd, attr->max_wr, attr->max_sge ?: 1);
 	srq->rq.srq = ibsrq;
-	attr->max_wr = srq->rq.ring.slot_count;
+	err = foreign ? foreign->create_srq(srq, attr->max_wr, udata) :
+			zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
+	attr->max_wr = srq->rq.ring.capacity;
 	attr->max_sge = srq->rq.max_sge;
-	err = zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
 	if (err)
 		zroce_object_put(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	return err;
@@ -52,7 +54,7 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 	struct zroce_rq *rq = &to_zsrq(ibsrq)->rq;
 
 	spin_lock_bh(&rq->lock);
-	attr->max_wr = rq->ring.slot_count;
+	attr->max_wr = rq->ring.capacity;
 	attr->max_sge = rq->max_sge;
 	attr->srq_limit = rq->limit;
 	spin_unlock_bh(&rq->lock);
@@ -62,6 +64,7 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 		      struct ib_udata *udata)
 {
+	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	struct zroce_rq *rq = &srq->rq;
 	struct zroce_ring shape;
@@ -71,13 +74,15 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 	    (mask & IB_SRQ_MAX_WR && (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR)))
 		return -EINVAL;
 	spin_lock_bh(&rq->lock);
-	shape = zroce_ring_shape(mask & IB_SRQ_MAX_WR ? attr->max_wr : rq->ring.slot_count,
-				 rq->ring.slot_size);
+	shape = rq->ring;
 	spin_unlock_bh(&rq->lock);
-	if (mask & IB_SRQ_LIMIT && attr->srq_limit > shape.slot_count)
+	if (mask & IB_SRQ_MAX_WR)
+		shape = zroce_ring_shape_as(shape.format, attr->max_wr, shape.slot_size);
+	if (mask & IB_SRQ_LIMIT && attr->srq_limit > shape.capacity)
 		return -EINVAL;
 	if (mask & IB_SRQ_MAX_WR) {
-		moved = zroce_resizable_step(&srq->memory, shape, udata, move_srq);
+		moved = foreign ? foreign->resize_srq(&srq->memory, shape, udata, move_srq) :
+				  zroce_resizable_step(&srq->memory, shape, udata, move_srq);
 		if (moved <= 0)
 			return moved;
 	}

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# Devices of type rxe that are zroce's, in a guest from which libzroce has been removed.
+. "$(dirname "${BASH_SOURCE[0]}")/../apps/lib.sh"
+
+hide_libzroce() { rm -f /etc/libibverbs.d/zroce.driver; }
+
+load_drop_in() { insmod "build/$(uname -r)/rdma_rxe.ko"; }
+
+is_zroce() { [ -d "/sys/class/infiniband/$1/zroce" ]; }
+
+# cable MTU: namespaces a and b, joined and with addresses.
+cable() {
+	{ [ -e /run/netns/a ] || ip netns add a; } && ip netns add b &&
+		ip -n a link add eth0 mtu "$1" type veth peer name eth0 mtu "$1" netns b &&
+		address_host a 1 && address_host b 2
+}
+
+# drop_in_pair [MTU]: not named rxe*, so that librxe must match them by their driver id.
+drop_in_pair() {
+	hide_libzroce && load_drop_in && cable "${1:-1500}" &&
+		add_device a 1 zr0 rxe && add_device b 2 zr1 rxe
+}
