@@ -9,7 +9,7 @@
 # These install the Debian packages that they miss, and need no module on this machine:
 #
 #   make demo                             ib_write_bw between two devices, in a guest
-#   make test [T=group[/name]]            the selftests [KERNEL=6.1|6.12|7.3]
+#   make test [T=all|group[/name]]        the selftests [KERNEL=6.1|6.12|7.3]
 #   make bench                            the benchmarks
 #   make guest                            build all that the tests and benchmarks need
 #   make lint
@@ -33,7 +33,7 @@ LDCONFIG = $(if $(DESTDIR),:,PATH=$$PATH:/sbin ldconfig)
 DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
 
 .PHONY: all module provider install install-user uninstall deb demo test bench guest programs \
-	lint clean
+	install-tests lint clean
 .PHONY: install-rxe uninstall-rxe
 .DELETE_ON_ERROR:
 
@@ -91,7 +91,7 @@ uninstall-rxe:
 deb:
 	@tools/packaging/deb.sh
 
-include selftests/Makefile
+include selftests/build.mk
 include $(wildcard tools/*/build.mk)
 
 programs: provider build/zroce-probe $(PROGRAMS) $(BENCH_PROGRAMS)
@@ -104,9 +104,12 @@ demo:
 	@tools/zroce run --kernel $(KERNEL) -- tools/guest/demo.sh </dev/null
 
 test:
-	@$(NEED) $(TEST_PACKAGES)
+	@lists=$$(selftests/list.sh --packages $(T)) && $(NEED) $$lists
 	@$(MAKE) -j$$(nproc) programs
 	@KERNEL=$(KERNEL) selftests/run.sh $(T)
+
+install-tests: $(PROGRAMS)
+	@selftests/kselftest_install.sh "$(or $(INSTALL_PATH),build/kselftest)" $(PROGRAMS)
 
 bench:
 	@$(NEED) $(wildcard tools/bench/packages)

@@ -1,26 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Included by the top Makefile. Each GROUP/NAME.c becomes build/selftests/GROUP/NAME.
-# A group's build.mk may change PROGRAMS, add rules, or add objects to a program.
+# The targets that a kselftest directory has. The rules are in build.mk.
+#
+#   make -C selftests                           build the tests
+#   make -C selftests run_tests [T=...]         the same as "make test"
+#   make -C selftests install INSTALL_PATH=DIR  a copy that runs on a host with zroce
 
-TEST_GROUPS := $(if $(T),$(foreach test,$(T),$(firstword $(subst /, ,$(test)))),*)
-TEST_PACKAGES := $(wildcard $(TEST_GROUPS:%=selftests/%/packages))
-TEST_LIB := $(patsubst %.c,build/%.o,$(wildcard selftests/lib/*.c))
-PROGRAMS := $(patsubst %.c,build/%,$(filter-out selftests/lib/%,$(wildcard selftests/*/*.c)))
+MAKEFLAGS += --no-print-directory
+INSTALL_PATH ?= ../build/kselftest
 
-TEST_CPPFLAGS := -D_GNU_SOURCE -Iselftests -Iselftests/lib -Iuapi -Ibuild/include
-TEST_LDLIBS = -Lbuild/lib -Wl,-rpath,$(CURDIR)/build/lib -Wl,--as-needed \
-	-lzroce -lrdmacm -libverbs -lm -pthread
+.PHONY: all run_tests install
 
-build/%.o: %.c | provider
-	@echo "  CC      $<"
-	@mkdir -p $(@D)
-	@$(CC) $(TEST_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+all:
+	+@$(MAKE) -C .. programs
 
-build/selftests/%: build/selftests/%.o $(TEST_LIB)
-	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(TEST_LDLIBS) $(LDLIBS)
+run_tests:
+	+@$(MAKE) -C .. test
 
-.PRECIOUS: build/%.o
-
-include $(wildcard selftests/*/build.mk)
--include $(wildcard build/selftests/*/*.d build/tools/*/*.d)
+install:
+	+@$(MAKE) -C .. install-tests INSTALL_PATH="$$(realpath -m "$(INSTALL_PATH)")"

@@ -1,54 +1,21 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# run.sh [GROUP | GROUP/NAME]...: run selftests, each in a guest of its own,
-# and end with "N passed, N failed". KERNEL chooses the guest's kernel, and
-# JOBS how many tests run at once. See Documentation/testing.md.
+# run.sh [WORD]...: run the selftests that list.sh names, each in a guest of its own,
+# and end with "N passed, N failed". See Documentation/testing.md.
 set -u
 cd "$(dirname "$(readlink -f "$0")")/.." || exit
+. selftests/lib/options.sh
 export KERNEL=${KERNEL:-6.12}
-logs=build/logs/${KERNEL##*/}
+export ZROCE_SEED=${ZROCE_SEED:-$((RANDOM << 15 | RANDOM))}
 
-# option TEST KEY DEFAULT: from the group's settings, where NAME.KEY beats KEY.
-option() {
-	local key value found=$3 settings=selftests/${1%/*}/settings
+kernel_of() { [[ $1 == *@* ]] && echo "${1#*@}" || echo "$KERNEL"; }
 
-	[ -e "$settings" ] || settings=/dev/null
-	while IFS='=' read -r key value; do
-		case $key in
-		"$2") found=$value ;;
-		"${1#*/}.$2") found=$value && break ;;
-		esac
-	done <"$settings"
-	echo "$found"
-}
+log_of() {
+	local kernel
 
-# launch TEST: its TAP, with a failure added if it does not end properly.
-launch() {
-	local test=$1 log=$logs/$1.log start=$SECONDS flags runner=() limit status
-
-	limit=$(option "$test" timeout 600)
-	if [ "$(option "$test" host 0)" != 1 ]; then
-		read -ra flags <<<"$(option "$test" flags '')"
-		runner=(env PATH=/usr/local/bin:/usr/bin:/bin tools/zroce run --hosts 0 --cpus 1
-			--kernel "$KERNEL" "${flags[@]}")
-		# Getting a kernel and building for it are not on the test's clock.
-		prepare "${runner[@]}"
-		runner+=(--)
-	fi
-	echo "# $test"
-	timeout -k 10 "$limit" "${runner[@]}" "selftests/$test.sh" </dev/null 2>&1 | tee "$log"
-	status=${PIPESTATUS[0]}
-	case $status in
-	0) grep -q '^1\.\.[1-9]' "$log" || echo "not ok - $test reported no results" ;;
-	4) grep -q '^ok.*# SKIP' "$log" || echo "ok - $test # SKIP" ;;
-	124 | 137) echo "not ok - $test did not end within $limit s" ;;
-	125) echo "not ok - $test: the guest failed, or its kernel complained" ;;
-	*) grep -q '^not ok' "$log" || echo "not ok - $test exited with status $status" ;;
-	esac >"$log.end"
-	tee -a "$log" <"$log.end"
-	rm "$log.end"
-	echo "# $test took $((SECONDS - start)) s"
+	kernel=$(kernel_of "$1")
+	echo "build/logs/${kernel##*/}/${1%@*}.log"
 }
 
 # prepare ARGUMENT...: the kernel that the last --kernel names, and its module.
@@ -63,57 +30,93 @@ prepare() {
 	tools/guest/module.sh "$kernel" . >/dev/null
 }
 
+# launch TEST[@KERNEL]: its TAP, with a failure added if it does not end properly.
+launch() {
+	local test=${1%@*} log kernel flags runner=() limit status faults
+	local TIMEFORMAT="# $1 took %0R s, and %0U + %0S s of CPU"
+
+	log=$(log_of "$1") kernel=$(kernel_of "$1") limit=$(option "$test" timeout 600)
+	if [ "$(option "$test" host 0)" != 1 ]; then
+		read -ra flags <<<"$(option "$test" flags '')"
+		runner=(env PATH=/usr/local/bin:/usr/bin:/bin tools/zroce run --hosts 0 --cpus 1
+			--kernel "$kernel" "${flags[@]}")
+		# Getting a kernel and building for it are not on the test's clock.
+		prepare "${runner[@]}"
+		runner+=(--)
+	fi
+	echo "# $1"
+	{
+		time KERNEL=$kernel timeout -k 10 "$limit" "${runner[@]}" "selftests/$test.sh" \
+			</dev/null 2>&1 | tee "$log"
+		status=${PIPESTATUS[0]}
+	} 2>&1
+	faults=$(TEST=$1 STATUS=$status LIMIT=$limit MAY_SKIP=$(option "$test" may_skip '') \
+		awk -f selftests/lib/verdict.awk "$log") || faults="not ok - $1 could not be judged"
+	# The test's last line may lack its end.
+	[ -z "$faults" ] || printf '\n%s\n' "$faults" | tee -a "$log"
+}
+
 # A test's output comes in one piece when others run beside it.
 launch_all() {
 	local test output
 
 	for test; do
-		mkdir -p "$logs/${test%/*}"
-		echo "not ok - $test did not run" >"$logs/$test.log"
-		if ((${JOBS:-1} == 1)); then
+		if ((jobs == 1)); then
 			launch "$test"
 			continue
 		fi
-		while (($(jobs -rp | wc -l) >= JOBS)); do
+		while (($(jobs -rp | wc -l) >= jobs)); do
 			wait -n
 		done
 		{
 			output=$(launch "$test")
-			flock "$logs" cat <<<"$output"
+			flock build/logs cat <<<"$output"
 		} &
 	done
 	wait
 }
 
-summarise() {
-	local files=("${@/#/$logs/}")
+# The longest start first, so that no core idles at the end. Their time limits tell them apart.
+longest_first() {
+	local test
 
-	awk -v logs="$logs/" '
-		/^ok.*# SKIP/ { skipped++; next }
+	for test; do
+		echo "$(option "${test%@*}" timeout 600) $test"
+	done | sort -snrk1,1 | cut -d' ' -f2-
+}
+
+# A suite takes every core for which there is a guest's worth of memory.
+default_jobs() {
+	[[ ${1:-quick} =~ ^(quick|rest|all)$ ]] || { echo 1 && return; }
+	awk -v cores="$(nproc)" '/^MemAvailable/ { guests = int($2 / 3000000) }
+		END { print (guests < 1 ? 1 : guests < cores ? guests : cores) }' /proc/meminfo
+}
+
+summarise() {
+	awk '
+		/^(ok|1\.\.0) (.* )?# SKIP/ { skipped++; next }
 		/^ok( |$)/ { passed++ }
 		/^not ok( |$)/ { failed++; print "FAILED " FILENAME ": " $0 }
 		END {
+			if (failed)
+				print "FAILED with ZROCE_SEED=" ENVIRON["ZROCE_SEED"]
 			if (skipped)
 				print skipped " skipped"
 			printf "%d passed, %d failed\n", passed, failed
 			exit failed > 0
-		}' "${files[@]/%/.log}"
+		}' "$@"
 }
 
-tests=()
-for wanted in "${@:-*}"; do
-	[[ $wanted == */* ]] || wanted+='/*'
-	count=${#tests[@]}
-	# shellcheck disable=SC2231
-	for file in selftests/${wanted%.sh}.sh; do
-		file=${file#selftests/}
-		[ ! -x "selftests/$file" ] || tests+=("${file%.sh}")
-	done
-	if ((${#tests[@]} == count)); then
-		echo "no test matches selftests/$wanted.sh" >&2
-		exit 2
-	fi
+names=$(selftests/list.sh "$@") || exit
+mapfile -t tests <<<"$names"
+jobs=${JOBS:-$(default_jobs "$@")}
+((jobs == 1)) || mapfile -t tests < <(longest_first "${tests[@]}")
+logs=()
+for test in "${tests[@]}"; do
+	logs+=("$(log_of "$test")")
+	mkdir -p "${logs[-1]%/*}"
+	echo "not ok - $test did not run" >"${logs[-1]}"
 done
-
+echo "# ZROCE_SEED=$ZROCE_SEED"
 launch_all "${tests[@]}"
-summarise "${tests[@]}"
+summarise "${logs[@]}"

@@ -2,14 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # Misuse and teardown under KASAN, UBSAN, lockdep and kmemleak.
-. selftests/lib.sh
+. "$(dirname "$0")/../debug/lib.sh"
 programs=build/selftests/accel
-
-# kmemleak reports an object only when a second scan finds it unchanged.
-no_leaks() {
-	echo scan >/sys/kernel/debug/kmemleak && echo scan >/sys/kernel/debug/kmemleak &&
-		! grep . /sys/kernel/debug/kmemleak
-}
 
 check "two hosts" pair 9000 || finish
 setting zr0 polled_doorbell 1
@@ -18,6 +12,4 @@ setting zr1 polled_doorbell 1
 subtests triggers $programs/triggers -t 'an_incoming*' -t 'cancel*' -t 'waiting*' zr0@a zr1@b
 subtests misuse $programs/misuse -q zr0@a zr1@b
 unpair
-check "the module unloads" rmmod zroce
-check "nothing leaked" no_leaks
-finish
+finish_cleanly

@@ -3,7 +3,7 @@
 #
 # dma-buf regions, always on 6.12: Debian's 6.1 has no udmabuf. This starts
 # outside the guest, to build an exporter whose buffers cannot be mapped.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 dir=$PWD/build/selftests/accel/exporter
 
 build_exporter() {

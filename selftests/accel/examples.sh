@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The programs in tools/examples, on four hosts.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 examples=build/tools/examples
 addresses=(10.0.0.{1..4})
 

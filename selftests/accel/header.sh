@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The accelerator's header, outside a guest: it compiles, and it agrees with a model.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 
 source=selftests/accel/device/kernel.c
 work=$(mktemp -d)

@@ -2,20 +2,20 @@
 # shellcheck shell=bash disable=SC2034
 #
 # Running other people's programs, and proving that they used RoCE.
-. selftests/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
 KIB=1024 MIB=$((1024 * 1024))
 
-# The client is always zr0 in namespace a. These say where the server is, and
+# The client is always $zr0 in namespace a. These say where the server is, and
 # which counter the payload must show up in.
-apart() { server_ns=b server_device=zr1 server=10.0.0.2 meter=rx_bytes; }
-together() { server_ns=a server_device=zr0 server=10.0.0.1 meter=local_bytes; }
+apart() { server_ns=b server_device=$zr1 server=10.0.0.2 meter=rx_bytes; }
+together() { server_ns=a server_device=$zr0 server=10.0.0.1 meter=local_bytes; }
 apart
 
 # A pair in which each namespace sees only its own device, as two machines would.
 exclusive_pair() {
 	rdma system set netns exclusive && pair "$@" &&
-		rdma dev set zr0 netns a && rdma dev set zr1 netns b
+		rdma dev set "$zr0" netns a && rdma dev set "$zr1" netns b
 }
 
 # initial_end NUMBER PEER_NUMBER
@@ -51,11 +51,11 @@ initial_pair() {
 roce_bytes() {
 	local file=ports/1/hw_counters/$meter
 
-	if [ -e /sys/class/infiniband/zr0 ]; then
-		echo $(($(counter zr0 "$meter") + $(counter zr1 "$meter")))
+	if [ -e "/sys/class/infiniband/$zr0" ]; then
+		echo $(($(counter "$zr0" "$meter") + $(counter "$zr1" "$meter")))
 	else
-		echo $(($(in_ns a cat "/sys/class/infiniband/zr0/$file") +
-			$(in_ns b cat "/sys/class/infiniband/zr1/$file")))
+		echo $(($(in_ns a cat "/sys/class/infiniband/$zr0/$file") +
+			$(in_ns b cat "/sys/class/infiniband/$zr1/$file")))
 	fi
 }
 
@@ -104,7 +104,7 @@ on_both() {
 	converse "$1" \
 		"$2" -p "$1" -d "$server_device" "$3" "$(gid_index "$server_device" "$server")" \
 		"${@:4}" -- \
-		"$2" -p "$1" -d zr0 "$3" "$(gid_index zr0 10.0.0.1)" "${@:4}" "$server"
+		"$2" -p "$1" -d "$zr0" "$3" "$(gid_index "$zr0" 10.0.0.1)" "${@:4}" "$server"
 }
 
 # pingpong PROGRAM ARGUMENT...
@@ -114,8 +114,9 @@ pingpong() { on_both 18515 "$1" -g "${@:2}"; }
 # server listens again, and is then rejected for an invalid service ID (8).
 perftest_pair() {
 	for _ in 1 2 3 4; do
-		on_both "$1" "$2" -x -F "${@:3}" >"/tmp/perftest.$1" 2>&1 && return
-		grep -q 'RDMA_CM_EVENT_REJECTED; error: 8' "/tmp/perftest.$1" || return
+		on_both "$1" "$2" -x -F "${@:3}" >"${TMPDIR:-/tmp}/perftest.$1" 2>&1 && return
+		grep -q 'RDMA_CM_EVENT_REJECTED; error: 8' "${TMPDIR:-/tmp}/perftest.$1" || return
+		note "$2 connected before its server listened, and starts again"
 	done
 	return 1
 }
@@ -132,7 +133,7 @@ perftest() {
 	done
 	for port in "${!pids[@]}"; do
 		wait "${pids[port]}" && continue
-		cat "/tmp/perftest.$port"
+		cat "${TMPDIR:-/tmp}/perftest.$port"
 		status=1
 	done
 	return "$status"

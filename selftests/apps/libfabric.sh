@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # fi_pingpong on each type of endpoint, with its data check and nothing in the environment.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 COUNT=8
 

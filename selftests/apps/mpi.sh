@@ -3,7 +3,7 @@
 #
 # Open MPI between two hosts, over UCX and over libfabric. Debian's configuration
 # switches both off, so the command line names them; nothing else is set.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 # What mpirun uses in place of ssh. A name and IPC of its own make b another machine.
 cat >/tmp/enter-b <<'END'

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # NFS over RDMA, from namespace a to the kernel's server in b, with checksummed files.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 SIZES=(1 1000 4097 70001 $((MIB + 3)) $((8 * MIB)))
 TOTAL=$((9 * MIB))

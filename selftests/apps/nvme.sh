@@ -3,7 +3,7 @@
 #
 # NVMe over Fabrics: fio verifies a RAM disk behind the kernel's target, also
 # while the controller is reset.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 NQN=nqn.2014-08.org.example:zroce DISK=/dev/nvme0n1 SIZE=$((16 * MIB))
 FIO=(fio --name=verify --filename="$DISK" --size="$SIZE" --ioengine=libaio --direct=1

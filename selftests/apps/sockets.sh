@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The kernel's socket families on RDMA: RDS and SMC-R.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 rds() { build/selftests/apps/rds -t "$1" zr0 zr1; }
 

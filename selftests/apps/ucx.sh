@@ -3,7 +3,7 @@
 #
 # ucx_perftest on each verbs transport, and then with UCX left to choose, with
 # nothing in the environment.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 COUNT=16
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # The data paths of the rc and verbs groups.
-. selftests/debug/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 # suite NAME GROUP/PROGRAM ARGUMENT...
 suite() { subtests "$1 ${2#*/}" "build/selftests/$2" "${flags[@]}" "${@:3}"; }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # A bad network, bad packets and bad rings.
-. selftests/debug/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 check "set up" switched_pair || finish
 batches off

@@ -3,7 +3,7 @@
 #
 # This group runs short forms of other groups' tests on two CPUs of the debug
 # kernel. The runner fails a test on any report from KASAN, UBSAN or lockdep.
-. selftests/faults/common/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../faults/common/lib.sh"
 
 flags=(-q -p 300)
 WAIT=300

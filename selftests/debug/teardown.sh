@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Teardown under traffic, failed allocations, and reloading.
-. selftests/debug/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 teardown_tests
 check "set up" pair || finish

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """ECN, CNPs and DCQCN."""
 import os
-import socket
-import struct
 import time
 from contextlib import contextmanager
 
@@ -10,7 +8,10 @@ from bench import traffic
 from bench.fabric import BULK, goodput, measure_incast
 from bench.network import Network
 from bench.topologies import MARKING, shape, star
-from harness import ACK, CNP, ROCE_PORT, capture, expect, icrc, main, packet_socket
+from harness import ACK, CNP, ROCE_PORT, capture, expect, packet_socket
+from scapy.contrib import roce
+from scapy.layers.inet import IP, UDP, Ether
+from tap import main
 
 NOT_ECT, ECT_0 = 0, 2
 CNPS = 600
@@ -41,7 +42,7 @@ def test_marks_are_answered_with_standard_cnps():
             for cnp in cnps:
                 assert (cnp.bth[4], cnp.qpn, cnp.bth[9:], cnp.rest) == (0x40, qpn, bytes(3),
                                                                         bytes(16))
-                assert cnp.dscp == dscp and cnp.ip[-4:] == icrc(cnp.ip[:-4])
+                assert cnp.dscp == dscp and cnp.ip[-4:] == IP(cnp.ip)[roce.BTH].compute_icrc(b"")
             far.host.set(cnp_dscp=26)
         sent = far.host.counter("np_cnp_sent")
         expect("marked packets", far.host.counter("np_ecn_marked_roce_packets"), least=sent)
@@ -60,13 +61,9 @@ def test_cnps_keep_their_interval():
 
 def hardware_cnp(source, target, qpn):
     """A frame for the target host, with source port 0 and no UDP checksum."""
-    ip = bytearray(struct.pack("!BBHHHBBH", 0x45, 48 << 2 | ECT_0, 60, 1, 0x4000, 64, 17, 0))
-    ip += socket.inet_aton(source.port.address) + socket.inet_aton(target.port.address)
-    ip[10:12] = (-int.from_bytes(ip) % 0xffff).to_bytes(2)
-    datagram = ip + struct.pack("!4HBBHII16x", 0, ROCE_PORT, 40, 0, CNP, 0, 0xffff,
-                                0x40 << 24 | qpn, 0)
-    return bytes.fromhex(target.port.mac.replace(":", "") + "02ffffffffff0800") + datagram + \
-        icrc(datagram)
+    ip = IP(src=source.port.address, dst=target.port.address, tos=48 << 2 | ECT_0, flags="DF")
+    return bytes(Ether(src="02:ff:ff:ff:ff:ff", dst=target.port.mac) / ip /
+                 UDP(sport=0, dport=ROCE_PORT, chksum=0) / roce.cnp(qpn))
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""TAP for functions named test_*, and packets as a router sees them."""
+"""Bounds on what a test measures, and packets as a router sees them."""
 import socket
 import struct
-import sys
 import time
-import traceback
-import zlib
 from contextlib import contextmanager
+
+from tap import note
 
 CNP = 0x81
 ACK = 0x11
@@ -16,22 +15,8 @@ ROCE_PORT = 4791
 ETH_P_ALL, SOL_PACKET, PACKET_AUXDATA, SO_RCVBUFFORCE = 3, 263, 8, 33
 
 
-def main(namespace):
-    """Arguments choose the tests whose names contain them."""
-    tests = [(name[5:].replace("_", " "), test) for name, test in namespace.items()
-             if name.startswith("test_") and any(word in name for word in sys.argv[1:] or [""])]
-    print(f"1..{len(tests)}")
-    for number, (name, test) in enumerate(tests, 1):
-        try:
-            test()
-            print(f"ok {number} {name}", flush=True)
-        except Exception:
-            traceback.print_exc(file=sys.stdout)
-            print(f"not ok {number} {name}", flush=True)
-
-
 def expect(what, value, least=float("-inf"), most=float("inf")):
-    print(f"# {what}: {value:.4g}", flush=True)
+    note(f"{what}: {value:.4g}")
     assert least <= value <= most, f"{what} is {value}, not from {least} to {most}"
 
 
@@ -40,14 +25,6 @@ def wait_until(condition, seconds=10):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
-
-
-def icrc(datagram):
-    """Of an IPv4 datagram, up to where its ICRC goes."""
-    masked = bytearray(datagram)
-    for offset in 1, 8, 10, 11, 26, 27, 32:
-        masked[offset] = 0xff
-    return struct.pack("<I", zlib.crc32(b"\xff" * 8 + masked))
 
 
 class Packet:

@@ -4,7 +4,8 @@ from bench import traffic
 from bench.fabric import BULK, MESSAGE_MEGABITS, goodput
 from bench.network import Network
 from bench.topologies import MARKING, MBPS, bonded, equal_cost, set_loss, shape, star
-from harness import ACK, capture, expect, main, wait_until
+from harness import ACK, capture, expect, wait_until
+from tap import main
 
 # A full link carries 1,024 bytes of payload in every 1,082.
 ONE_LINK = MBPS * 1024 / 1082

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 
-PYTHONPATH=tools subtests paths /usr/bin/python3 -B selftests/fabric/paths.py "$@"
+subtests paths run_python selftests/fabric/paths.py "$@"
 finish

@@ -6,7 +6,8 @@ from bench import traffic
 from bench.fabric import BULK, MESSAGE_MEGABITS, goodput
 from bench.network import Network, Port, pair
 from bench.topologies import star
-from harness import CNP, capture, expect, main
+from harness import CNP, capture, expect
+from tap import main
 
 
 def expect_rate(what, mbps, limit):

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 
-PYTHONPATH=tools subtests qos /usr/bin/python3 -B selftests/fabric/qos.py "$@"
+subtests qos run_python selftests/fabric/qos.py "$@"
 finish

@@ -6,7 +6,8 @@ from bench import instructions, traffic
 from bench.fabric import BULK, IMPAIRMENTS, PLAIN_RC, goodput, impaired
 from bench.network import Network
 from bench.topologies import star
-from harness import FIRST_EXTENSION_OPCODE, capture, expect, main, wait_until
+from harness import FIRST_EXTENSION_OPCODE, capture, expect, wait_until
+from tap import main
 
 GOODPUT = dict(zip(IMPAIRMENTS, [0.9, 0.7, 0.8]))
 MESSAGES = 96

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 
-PYTHONPATH=tools subtests recovery /usr/bin/python3 -B selftests/fabric/recovery.py "$@"
+subtests recovery run_python selftests/fabric/recovery.py "$@"
 finish

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Faults injected through debugfs, and work that could monopolise one CPU.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 check "set up" pair || finish
 for extension in 0 1; do

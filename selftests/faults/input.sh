@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Bad packets from a peer, and bad rings and greed from a process.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 log_lines() { dmesg | wc -l; }
 

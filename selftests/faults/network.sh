@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # A checked mix over a network that loses, reorders, duplicates, corrupts and
 # delays: whole batches and single packets, with and without the extension.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 # over NAME batches EXTENSION IP-VERSION ARGUMENT...
 over() {

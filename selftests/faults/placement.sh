@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Where people put a device: kinds of netdev, changes to them, and containers.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 # in_both COMMAND...: one batch of ip commands for a, then b. HOST becomes 1, then 2.
 in_both() {

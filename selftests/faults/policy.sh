@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # The driver's netfilter hooks leave the host's own rules in force.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 # The chains have the same priority as those hooks, so the younger runs first.
 add_rules() {

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # A hundred cycles of load, traffic and unload leak nothing. This guest has IPv6
 # disabled. The debug group repeats a few cycles under kmemleak.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 pinned_pages() {
 	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }

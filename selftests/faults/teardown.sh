@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # Teardown under traffic. The guest's clock counts instructions, so the limit of
 # 2 s does not depend on the host.
-. selftests/faults/common/lib.sh
+. "$(dirname "$0")/common/lib.sh"
 
 teardown_tests
 check "set up" slow_pair && set_both extension 0 &&

@@ -32,7 +32,7 @@ in_clean_guest() {
 	local top=$PWD
 
 	mkdir -p "$scratch/selftests/install"
-	cp selftests/lib.sh "$scratch/selftests"
+	cp -r selftests/lib{,.sh} "$scratch/selftests"
 	cp -r selftests/install/{guest,helpers.sh} "$scratch/selftests/install"
 	subtests guest env -C "$scratch" PATH=/usr/bin:/bin CHECKOUT="$top" \
 		"$top/tools/zroce" run --hosts 0 -- "selftests/install/guest/$1.sh"

@@ -29,8 +29,8 @@ echo next door >../beside
 GREETING='a "b" c' guest -- ./job "${words[@]}" >out 2>err &
 WAIT=400 check "output arrives while the command runs" wait_until grep -q early err
 touch go
-wait $!
-check "the status is the command's, whatever it left running" test $? = 42
+wait $! && status=0 || status=$?
+check "the status is the command's, whatever it left running" test "$status" = 42
 check "arguments arrive unchanged" cmp arguments <(printf '%s\0' "${words[@]}")
 check "so do the directory, the environment and other files" \
 	cmp surroundings <(printf '%s\0' "$work" 'a "b" c' 'next door' '')

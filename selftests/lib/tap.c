@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Running each test in a process of its own, and what tests assert and wait with. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <sched.h>
@@ -6,14 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "endpoint.h"
+#include "results.h"
 #include "tap.h"
 
-#define EXIT_SKIP 4
 #define MAX_GLOBS 32
 
 struct test {
@@ -29,11 +31,18 @@ struct globs {
 	size_t count;
 };
 
+/* A test's process says here how it ended. Any other exit(0) is a test that stopped midway. */
+struct outcome {
+	bool finished;
+	char skipped[128];
+};
+
 bool test_quick;
-uint64_t test_seed = 1;
+uint64_t test_seed;
 unsigned int test_patience = 60;
 char **test_arguments;
 
+static struct outcome *outcome;
 static struct test *tests;
 static struct globs wanted, unwanted;
 static __thread const char *marked_file;
@@ -69,19 +78,12 @@ void test_context(const char *format, ...)
 	va_end(args);
 }
 
-static void vnote(const char *format, va_list args)
-{
-	fputs("# ", stdout);
-	vprintf(format, args);
-	putchar('\n');
-}
-
 void note(const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	vnote(format, args);
+	tap_note(format, args);
 	va_end(args);
 }
 
@@ -90,7 +92,7 @@ void fail(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vnote(format, args);
+	tap_note(format, args);
 	va_end(args);
 	if (marked_file)
 		note("at or after %s:%d, seed %llu%s%s", marked_file, marked_line,
@@ -103,9 +105,10 @@ void skip(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vnote(format, args);
+	vsnprintf(outcome->skipped, sizeof(outcome->skipped), format, args);
 	va_end(args);
-	exit(EXIT_SKIP);
+	outcome->finished = true;
+	exit(EXIT_SUCCESS);
 }
 
 void test_compare(bool holds, const char *text, long long left, long long right)
@@ -174,10 +177,30 @@ static bool chosen(const struct test *test)
 	return (!wanted.count || matches(&wanted, test->name)) && !matches(&unwanted, test->name);
 }
 
+/* A name that is mistyped would otherwise leave its test out unnoticed. */
+static unsigned int count_chosen(void)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < wanted.count; i++) {
+		const struct test *test = tests;
+
+		while (test && fnmatch(wanted.glob[i], test->name, 0))
+			test = test->next;
+		if (!test)
+			fail("no test matches %s", wanted.glob[i]);
+	}
+	for (const struct test *test = tests; test; test = test->next)
+		count += chosen(test);
+	return count;
+}
+
 static bool parse_options(int argc, char **argv)
 {
+	const char *seed = getenv("ZROCE_SEED");
 	int option;
 
+	test_seed = seed ? strtoull(seed, NULL, 0) : (uint32_t)now_ns();
 	while ((option = getopt(argc, argv, "+qs:p:t:x:")) != -1) {
 		struct globs *globs = option == 't' ? &wanted : &unwanted;
 
@@ -195,31 +218,34 @@ static bool parse_options(int argc, char **argv)
 	return true;
 }
 
-static bool run_test(const struct test *test, int number, const char *a, const char *b)
+static void run_test(const struct test *test, const char *a, const char *b)
 {
-	pid_t child = fork();
-	bool skipped;
+	pid_t child;
 	int status;
 
+	*outcome = (struct outcome){};
+	child = fork();
 	if (!child) {
 		struct endpoint *first = a ? endpoint_open(a) : NULL;
 
 		test->run(first, b ? endpoint_open(b) : NULL, test->row);
+		outcome->finished = true;
 		exit(EXIT_SUCCESS);
 	}
 	expect(child > 0 && waitpid(child, &status, 0) == child);
 	if (WIFSIGNALED(status))
-		note("%s", strsignal(WTERMSIG(status)));
+		note("%s, seed %llu", strsignal(WTERMSIG(status)), (unsigned long long)test_seed);
+	else if (!status && !outcome->finished)
+		note("it exited before its end");
 
-	skipped = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIP;
-	printf("%s %d %s%s\n", status && !skipped ? "not ok" : "ok", number, test->name,
-	       skipped ? " # SKIP" : "");
-	return !status || skipped;
+	if (!status && *outcome->skipped)
+		tap_skip(test->name, outcome->skipped);
+	else
+		tap_result(!status && outcome->finished, test->name);
 }
 
 int run_tests(int argc, char **argv)
 {
-	int count = 0, failures = 0;
 	const char *a, *b;
 
 	if (!parse_options(argc, argv)) {
@@ -235,13 +261,13 @@ int run_tests(int argc, char **argv)
 	if (a)
 		must(ibv_get_device_list(NULL));
 
-	setvbuf(stdout, NULL, _IOLBF, 0);
-	puts("TAP version 13");
+	outcome = mmap(NULL, sizeof(*outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		       -1, 0);
+	expect(outcome != MAP_FAILED);
+
+	tap_plan(count_chosen());
 	for (const struct test *test = tests; test; test = test->next)
 		if (chosen(test))
-			failures += !run_test(test, ++count, a, b);
-	if (!count)
-		fail("no test matches");
-	printf("1..%d\n", count);
-	return !!failures;
+			run_test(test, a, b);
+	return tap_status();
 }

@@ -56,7 +56,7 @@ void test_add(int line, const char *name, const char *row_name, test_fn *run, co
 int run_tests(int argc, char **argv);
 
 extern bool test_quick;			/* -q: do less, for a slow kernel */
-extern uint64_t test_seed;		/* -s: where random_below() starts */
+extern uint64_t test_seed;		/* -s or $ZROCE_SEED: where random_below() starts */
 extern unsigned int test_patience;	/* -p: how long a wait may take */
 extern char **test_arguments;		/* what follows B; ends with NULL */
 

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""RoCEv2 frames on a private veth. Run in namespace a, whose peer is zr1 in b.
+"""RoCEv2 frames on a private veth. Run in namespace a, whose peer is $DEVICE in b.
 
 frames.py capture FILE COMMAND...   save the RoCE frames on eth0 while COMMAND runs
 frames.py icrc FILE                 check each one's ICRC and UDP checksum
 frames.py strict FILE               check that they look as hardware's would
-frames.py replay LIST               send zr1 the frames of a list of names and hex
-frames.py merge consecutive|constant    send zr1 a burst for GRO, with such IP IDs
+frames.py replay [LIST]             send the peer scapy's frames, or a list of names and hex
+frames.py merge consecutive|constant    send the peer a burst for GRO, with such IP IDs
 """
+import os
 import socket
 import struct
 import subprocess
@@ -15,6 +16,7 @@ import time
 import zlib
 from pathlib import Path
 
+PORT = Path("/sys/class/infiniband", os.environ["DEVICE"], "ports/1")
 ETHERNET = 14
 ROCE_PORT = 4791
 SO_RCVBUFFORCE = 33
@@ -135,7 +137,7 @@ def run(command):
 
 
 def counters():
-    folder = Path("/sys/class/infiniband/zr1/ports/1/hw_counters")
+    folder = PORT / "hw_counters"
     groups = ["rx_drop_no_qp", "rp_cnp_ignored"], ["rx_drop_bad_icrc"], ["rx_batched_packets"]
     return [sum(int((folder / name).read_text()) for name in names) for names in groups]
 
@@ -164,21 +166,49 @@ def adopt_destination(frame):
     raw = both[len(both) // 2:]
     address = socket.inet_ntop(socket.AF_INET if is_ipv4(frame) else socket.AF_INET6, raw)
     run(f"ip -n b address replace {address} dev eth0" + ("" if is_ipv4(frame) else " nodad"))
-    gids = [Path(f"/sys/class/infiniband/zr1/ports/1/gids/{i}") for i in range(16)]
+    gids = [PORT / f"gids/{i}" for i in range(16)]
     wait_until(lambda: any(gid.read_text().strip().replace(":", "").endswith(raw.hex())
                            for gid in gids))
 
 
-def replay(path):
+def scapy_frames():
+    """Frames with what hardware may send and zroce never does, in each field that is masked."""
+    from scapy.contrib.roce import AETH, BTH, cnp
+    from scapy.layers.inet import IP, UDP, Ether
+    from scapy.layers.inet6 import IPv6
+
+    ether = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+    ipv4 = ether / IP(src="10.0.0.1", dst="10.0.0.2", id=0x9c41, tos=0x6b, ttl=9, flags="DF")
+    ipv6 = ether / IPv6(src="fd00::1", dst="fd00::2", tc=0x6b, fl=0xbeef5, hlim=9)
+    bare, summed = UDP(sport=0, dport=ROCE_PORT, chksum=0), UDP(sport=0xd123, dport=ROCE_PORT)
+    reth = struct.pack("!QII", 0x7f0012345000, 0x1234, 64)
+    send = BTH(opcode=0x24, dqpn=0xabcdef, psn=77, padcount=3, fecn=1) / bytes(range(1, 25))
+    write = BTH(opcode=0x0a, dqpn=0xabcdef, psn=0xffffff, ackreq=1, migreq=1) / reth / bytes(64)
+    ack = BTH(opcode=0x11, dqpn=0xabcdef, psn=5, becn=1) / AETH(msn=3)
+    frames = {"CNP": ipv4 / bare / cnp(0xabcdef), "padded UC SEND": ipv4 / summed / send,
+              "WRITE": ipv4 / bare / write, "ACK": ipv4 / bare / ack}
+    frames = {name: bytes(frame) for name, frame in frames.items()}
+
+    # scapy 2.5 has no ICRC for IPv6.
+    send.icrc = 0
+    frame = bytes(ipv6 / summed / send)
+    return {**frames, "IPv6 SEND": with_udp_checksum(frame[:-4] + icrc(frame))}
+
+
+def listed_frames(path):
     lines = [line.split() for line in Path(path).read_text().splitlines() if line[:1] != "#"]
-    assert lines
-    for name, text in lines:
-        frame = bytes.fromhex(text)
+    return {name: bytes.fromhex(text) for name, text in lines}
+
+
+def replay(path=None):
+    frames = listed_frames(path) if path else scapy_frames()
+    assert frames
+    for name, frame in frames.items():
         assert frame[-4:] == icrc(frame), f"this file's own ICRC is wrong for {name}"
         adopt_destination(frame)
         assert deliver([frame]) == (1, 0, 0), f"{name} was refused"
         assert deliver([damaged(frame)]) == (0, 1, 0), f"{name} passed though damaged"
-    print(f"{len(lines)} frames pass, and fail with one bit changed")
+    print(f"{len(frames)} frames pass, and fail with one bit changed")
 
 
 def send_only(ip_id, psn):

@@ -2,15 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # What is on the wire, as other people's code sees it, and their frames as the driver does.
-. selftests/lib.sh
+# ZROCE_FRAMES may name a file of more frames, such as hardware's: a name and its hex on each line.
+. "$(dirname "$0")/../lib.sh"
 sample=build/selftests/rc/sample
-published=../shared/roce-frames.txt
+needs ethtool nsenter tshark
+/usr/bin/python3 -c "import scapy" 2>/dev/null || skip_all "it needs scapy"
 dir=$(mktemp -d)
 
 # Not in_ns: the sysfs of another namespace has no hw_counters.
-frames() { nsenter --net=/run/netns/a /usr/bin/python3 selftests/rc/frames.py "$@"; }
+frames() { DEVICE=$zr1 nsenter --net=/run/netns/a /usr/bin/python3 selftests/rc/frames.py "$@"; }
 
-capture() { frames capture "$1" sh -c "$sample zr0/4 zr1/4 && $sample zr0/6 zr1/6"; }
+capture() { frames capture "$1" sh -c "$sample $zr0/4 $zr1/4 && $sample $zr0/6 $zr1/6"; }
 
 # noted COMMAND...: show its output even if it passes.
 noted() {
@@ -44,8 +46,8 @@ for ns in a b; do
 done
 
 check "capture" capture "$dir/auto.pcap"
-check "the capture held batches" test "$(counter zr0 tx_batches)" -gt 0
-check "the capture held attached pages" test "$(counter zr0 tx_zerocopy_bytes)" -gt 0
+check "the capture held batches" test "$(counter "$zr0" tx_batches)" -gt 0
+check "the capture held attached pages" test "$(counter "$zr0" tx_zerocopy_bytes)" -gt 0
 check "scapy and zlib compute the same ICRCs" noted frames icrc "$dir/auto.pcap"
 check "tshark decodes the frames" tshark_decodes "$dir/auto.pcap"
 
@@ -53,17 +55,16 @@ check "tshark decodes the frames" tshark_decodes "$dir/auto.pcap"
 for ns in a b; do
 	in_ns $ns ethtool -K eth0 sg off >/dev/null
 done
-setting zr0 wire strict
-setting zr1 wire strict
+setting "$zr0" wire strict
+setting "$zr1" wire strict
 check "capture with wire=strict" capture "$dir/strict.pcap"
 check "strict frames look as hardware's do" frames strict "$dir/strict.pcap"
 
-if [ -e $published ]; then
-	# Some of them are from their own destination.
-	in_ns b sh -c 'echo 1 >/proc/sys/net/ipv4/conf/eth0/accept_local'
-	check "published frames pass the driver's check" noted frames replay $published
-else
-	skip "published frames pass the driver's check" "no $published"
+check "scapy's frames pass the driver's check" noted frames replay
+if [ -n "${ZROCE_FRAMES:-}" ]; then
+	# A frame may be from its own destination.
+	in_ns b sysctl -q net.ipv4.conf.eth0.accept_local=1
+	check "so do those of $ZROCE_FRAMES" noted frames replay "$ZROCE_FRAMES"
 fi
 
 check "b merges" in_ns b ethtool -K eth0 gro on

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # zroce and the kernel's rxe, each as the requester, with checked data.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 bin=build/selftests/rc
 
 # each_way NAME FAMILY COMMAND...

@@ -3,7 +3,8 @@
 #
 # Unmodified perftest, ibv_*_pingpong and rping: between namespaces and on one
 # device, at MTU 1500 and 9000.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/../apps/lib.sh"
+needs ib_write_bw ibv_rc_pingpong rping
 
 COUNT=8 SIZE=$((64 * KIB)) where=
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The advertised limits.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 limits=build/selftests/verbs/limits
 
 check "a pair at MTU 9000" pair 9000 || finish

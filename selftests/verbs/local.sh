@@ -2,12 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # The verbs on one device, where connected QPs exchange no packets yet must behave the same.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 bin=build/selftests/verbs
 
 check "a pair at MTU 1500" pair 1500 || finish
 for program in errors qp cq srq windows regions unreliable extended placement; do
-	subtests $program $bin/$program zr0
+	subtests $program $bin/$program "$zr0"
 done
-check "the local path ran" test "$(counter zr0 local_bytes)" -gt 0
+check "the local path ran" test "$(counter "$zr0" local_bytes)" -gt 0
 finish

@@ -2,7 +2,8 @@
 /* What an administrator can see: counters, resources and tracepoints. Needs two devices. */
 #include "../lib/test.h"
 
-#define TRACING "/sys/kernel/tracing"
+/* A trace buffer named after the device, which leaves the machine's own alone. */
+#define TRACING "/sys/kernel/tracing/instances/%s"
 #define MESSAGES 10
 
 struct expected {
@@ -138,12 +139,13 @@ TEST(tracepoints)
 	const char *text;
 
 	expect_send_works(qp, 8);
-	shell("cd " TRACING " && : >trace && echo 1 >events/zroce/enable");
+	shell("mkdir " TRACING " && echo 1 >" TRACING "/events/zroce/enable", a->device, a->device);
 	inject(a, "drop_packet", 1);
 	transfer_prepare(qp, &send);
 	ok(try_post(qp, &send));
 	transfer_check(qp, &send);
-	text = shell("cd " TRACING " && echo 0 >events/zroce/enable && grep -o 'zroce_.*' trace");
+	text = shell("grep -o 'zroce_.*' " TRACING "/trace && rmdir " TRACING, a->device,
+		     a->device);
 
 	expect_text(text, "zroce_post: qpn=%lu wr_id=42 opcode=2 length=777 psn=1001", near);
 	expect_text(text, "zroce_packet: tx dest_qpn=%lu opcode=0x04 psn=1001 length=777", far);

@@ -9,6 +9,8 @@ import sys
 import unittest
 from pathlib import Path
 
+from tap import Tap
+
 LEAST_PASSES = 105
 MANUAL = Path("Documentation/verbs.md")
 
@@ -30,25 +32,18 @@ def listed_as_absent(feature):
     return bool(section) and feature.lower() in section[0].lower()
 
 
-class Tap(unittest.TestResult):
-    def __init__(self):
+class Results(unittest.TestResult):
+    def __init__(self, tap):
         super().__init__()
-        self.count = self.passes = self.failed = 0
-
-    def report(self, ok, name, detail=""):
-        self.count += 1
-        self.failed += not ok
-        for line in detail.splitlines():
-            print(f"# {line}")
-        print(f"{'ok' if ok else 'not ok'} {self.count} {name}", flush=True)
+        self.tap, self.passes = tap, 0
 
     def addSuccess(self, test):
         self.passes += 1
-        self.report(True, test.id())
+        self.tap.result(True, test.id())
 
     def addError(self, test, err):
         super().addError(test, err)
-        self.report(False, test.id(), self.errors[-1][1])
+        self.tap.result(False, test.id(), self.errors[-1][1])
 
     addFailure = addError
 
@@ -59,9 +54,9 @@ class Tap(unittest.TestResult):
     def addSkip(self, test, reason):
         for feature, pattern in ABSENT.items():
             if re.search(pattern, test.id()) and listed_as_absent(feature):
-                self.report(True, f"{test.id()} # SKIP {feature}")
+                self.tap.skip(test.id(), f"absent: {feature}")
                 return
-        self.report(False, test.id(), f"skipped, and {MANUAL} gives no cause: {reason}")
+        self.tap.result(False, test.id(), f"skipped, and {MANUAL} gives no cause: {reason}")
 
 
 def main():
@@ -72,13 +67,11 @@ def main():
     suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests"))
 
     tap = Tap()
-    print("TAP version 13", flush=True)
-    suite.run(tap)
-    tap.report(tap.passes >= LEAST_PASSES, f"at least {LEAST_PASSES} pass",
-               f"{tap.passes} of {tap.testsRun} passed")
-    print(f"1..{tap.count}")
-    return 1 if tap.failed else 0
+    results = suite.run(Results(tap))
+    tap.result(results.passes >= LEAST_PASSES, f"at least {LEAST_PASSES} pass",
+               f"{results.passes} of {results.testsRun} passed")
+    tap.finish()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

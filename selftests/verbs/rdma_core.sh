@@ -3,7 +3,7 @@
 #
 # rdma-core's own tests, as Debian's python3-pyverbs ships them, without those
 # for one vendor's hardware.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 
 unpack() {
 	cp -r /usr/share/doc/rdma-core/tests /tmp/rdma-core/ &&
@@ -20,5 +20,5 @@ check "the suite is installed" unpack || finish
 check "a device" device || finish
 echo 8 >/proc/sys/vm/nr_hugepages
 
-subtests suite /usr/bin/python3 selftests/verbs/rdma_core.py /tmp/rdma-core zr0
+subtests suite run_python selftests/verbs/rdma_core.py /tmp/rdma-core zr0
 finish

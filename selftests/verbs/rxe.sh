@@ -3,7 +3,7 @@
 #
 # What RC's own tests leave out, between zroce and the kernel's rxe, each way.
 # Not FLUSH: rxe sums the headers of that twice in its ICRC.
-. selftests/lib.sh
+. "$(dirname "$0")/../lib.sh"
 bin=build/selftests/verbs
 
 check "rxe and zroce" rxe_pair || finish
@@ -14,4 +14,5 @@ for ends in "zr1 rxe0" "rxe0 zr1"; do
 	subtests "from $1" $bin/windows -t send_with_invalidate "$@"
 	subtests "from $1" $bin/placement -t atomic_write "$@"
 done
+subtests "rxe beside zroce" build/selftests/accel/foreign rxe0 zr1@b
 finish

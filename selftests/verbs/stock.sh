@@ -3,7 +3,8 @@
 #
 # Unmodified tools beyond plain RC: UC, UD, SRQs, lists, timestamps, rdma_cm,
 # multicast and rsockets, between two namespaces.
-. selftests/apps/lib.sh
+. "$(dirname "$0")/../apps/lib.sh"
+needs ib_write_bw ibv_uc_pingpong qperf ucmatose
 
 COUNT=16 SIZE=$((16 * KIB)) GROUP=239.1.2.3
 

@@ -7,7 +7,8 @@
 #   +-- a --------+     +-- switch -------------+     +-- b --------+
 #   | zr0 on eth0 |-----| to_a -- bridge -- to_b |-----| zr1 on eth0 |
 #   +-------------+     +-----------------------+     +-------------+
-. selftests/lib.sh
+# shellcheck source=selftests/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib.sh"
 
 faults=build/selftests/faults
 
@@ -58,7 +59,7 @@ teardown_tests() {
 	program "under traffic" teardown -x 'removal.*' -x 'a_source_overwritten*' zr0 zr1
 	for row in rdma_link netdev namespace; do
 		program "under traffic" teardown -t "removal.$row" zr0 zr1
-		unpair 2>/dev/null
+		unpair
 		check "set up again" slow_pair || return
 	done
 	check "rmmod succeeds while a qdisc holds packets" rmmod_with_packets_queued
