@@ -45,7 +45,7 @@ module:
 provider:
 	+@$(PROVIDER) $(if $(PREFIX),install)
 
-build/zroce-probe: tools/probe/probe.c
+build/zroce-probe: tools/probe/probe.c tools/lib/connect.h
 	@mkdir -p build
 	@$(CC) -D_GNU_SOURCE $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs -ldl
 

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../../tools/lib/connect.h"
 #include "endpoint.h"
 
 #define COUNTERS	"/sys/class/infiniband/%s/ports/1/hw_counters/%s"
@@ -96,11 +97,7 @@ bool on_local_path(const struct endpoint *a, const struct endpoint *b)
 
 struct ibv_ah_attr endpoint_route(const struct endpoint *from, const union ibv_gid *to)
 {
-	return (struct ibv_ah_attr){
-		.grh = { .dgid = *to, .sgid_index = from->gid_index, .hop_limit = 64 },
-		.is_global = 1,
-		.port_num = 1,
-	};
+	return connect_route(from->gid_index, to);
 }
 
 static int open_file(const char *place, const struct endpoint *ep, const char *name, int flags)

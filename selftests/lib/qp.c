@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <stdlib.h>
 
+#include "../../tools/lib/connect.h"
 #include "qp.h"
 
 static struct ibv_cq *cq_for(struct endpoint *ep, const struct qp_options *options)
@@ -77,26 +78,6 @@ static struct ibv_ah_attr route_to_peer(const struct qp *qp)
 	return route;
 }
 
-static int required_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
-{
-	const int path = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	const int responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	const int requester = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			      IBV_QP_MAX_QP_RD_ATOMIC;
-
-	switch (state) {
-	case IBV_QPS_INIT:
-		return IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-		       (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-	case IBV_QPS_RTR:
-		return (type == IBV_QPT_UD ? 0 : path) | (type == IBV_QPT_RC ? responder : 0);
-	case IBV_QPS_RTS:
-		return IBV_QP_SQ_PSN | (type == IBV_QPT_RC ? requester : 0);
-	default:
-		return 0;
-	}
-}
-
 int qp_transition(const struct qp *qp, enum ibv_qp_state state, struct ibv_qp_attr *attr)
 {
 	const struct qp_options *options = &qp->options;
@@ -127,7 +108,7 @@ int qp_transition(const struct qp *qp, enum ibv_qp_state state, struct ibv_qp_at
 	/* Coming back from SQD or SQE needs the state alone. */
 	if (state == IBV_QPS_RTS && qp->qp->state != IBV_QPS_RTR)
 		return IBV_QP_STATE;
-	return IBV_QP_STATE | required_attributes(options->type, state);
+	return connect_mask(options->type, state);
 }
 
 void qp_move(struct qp *qp, enum ibv_qp_state state)
@@ -162,6 +143,41 @@ struct qp *qp_connect(struct qp *a, struct qp *b)
 			qp_move(b, state);
 	}
 	return a;
+}
+
+struct qp_card qp_card(const struct qp *qp)
+{
+	return (struct qp_card){
+		.gid = qp->ep->gid,
+		.address = (uintptr_t)qp->buf->data,
+		.rkey = qp->buf->mr->rkey,
+		.qp_num = qp->qp->qp_num,
+		.psn = qp->options.psn,
+		.mtu = qp->ep->mtu,
+	};
+}
+
+void qp_connect_to(struct qp *qp, const struct qp_card *card)
+{
+	/* Just enough of a QP for the library to connect and post to. */
+	struct {
+		struct qp qp;
+		struct ibv_qp verbs;
+		struct endpoint ep;
+		struct buffer buf;
+		struct ibv_mr mr;
+	} *far = must(calloc(1, sizeof(*far)));
+
+	far->verbs.qp_num = card->qp_num;
+	far->ep = (struct endpoint){ .gid = card->gid, .mtu = card->mtu };
+	far->mr.rkey = card->rkey;
+	far->buf = (struct buffer){ .data = (uint8_t *)(uintptr_t)card->address, .mr = &far->mr };
+	far->qp = (struct qp){
+		.ep = &far->ep, .qp = &far->verbs, .buf = &far->buf, .options.psn = card->psn,
+	};
+	qp->peer = &far->qp;
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		qp_move(qp, state);
 }
 
 struct qp *qp_pair_with(struct endpoint *a, struct endpoint *b, const struct qp_options *options)

@@ -57,6 +57,16 @@ void qp_destroy(struct qp *qp);
 /* Takes both from RESET to RTS and returns @a. They may be the same QP. */
 struct qp *qp_connect(struct qp *a, struct qp *b);
 
+/* What a peer in another process must know of a QP and its buffer. */
+struct qp_card {
+	union ibv_gid gid;
+	uint64_t address;
+	uint32_t rkey, qp_num, psn, mtu;
+};
+
+struct qp_card qp_card(const struct qp *qp);
+void qp_connect_to(struct qp *qp, const struct qp_card *card);
+
 /* Two connected QPs. The one on @b is the peer of the one returned. */
 struct qp *qp_pair_with(struct endpoint *a, struct endpoint *b, const struct qp_options *options);
 #define qp_pair(a, b, ...) MARKED(qp_pair_with(a, b, QP_OPTIONS(__VA_ARGS__)))

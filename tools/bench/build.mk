@@ -10,7 +10,7 @@ build/bench/objects build/bench/sweep: $(BENCH_SOURCE)/host.c
 build/bench/crc: kernel/wire/crc.h $(if $(filter x86_64,$(shell uname -m)),kernel/wire/crc_x86.S)
 build/bench/crc: BENCH_FLAGS := -Iselftests/fuzz/shim -Ikernel -Wa,--noexecstack
 
-build/bench/%: $(BENCH_SOURCE)/%.c $(wildcard $(BENCH_SOURCE)/*.h)
+build/bench/%: $(BENCH_SOURCE)/%.c $(wildcard $(BENCH_SOURCE)/*.h tools/lib/*.h)
 	@echo "  CC      $<"
 	@mkdir -p $(@D)
 	@$(CC) -D_GNU_SOURCE $(BENCH_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ \

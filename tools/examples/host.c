@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "../lib/connect.h"
 #include "host.h"
 
 void check(int error, const char *what)
@@ -110,30 +111,16 @@ struct card host_card(const struct host *host, const struct ibv_qp *qp)
 
 void host_connect(const struct host *host, struct ibv_qp *qp, const struct card *peer)
 {
-	static const int masks[] = {
-		[IBV_QPS_INIT] = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS,
-		[IBV_QPS_RTR] = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-				IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
-		[IBV_QPS_RTS] = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-				IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC,
-	};
 	struct ibv_qp_attr attr = {
-		.port_num = 1,
 		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
-		.ah_attr = {
-			.grh = { .dgid = peer->gid, .sgid_index = host->gid_index,
-				 .hop_limit = 64 },
-			.is_global = 1,
-			.port_num = 1,
-		},
+		.ah_attr = connect_route(host->gid_index, &peer->gid),
 		.path_mtu = peer->mtu < host->mtu ? peer->mtu : host->mtu,
 		.dest_qp_num = peer->qp_num,
 		.timeout = 18,
 		.retry_cnt = 7,
 	};
 
-	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | masks[attr.qp_state]), "connect");
+	check(connect_qp(qp, attr), "connect");
 }
 
 void host_wr_write(const struct host *host, struct ibv_qp_ex *qp, const struct card *peer,

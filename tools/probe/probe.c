@@ -13,6 +13,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "../lib/connect.h"
+
 #define EXIT_NO_DEVICE 3
 #define SIZE (256 * 1024)
 #define PATIENCE_SECONDS 30
@@ -49,11 +51,10 @@ static struct ibv_context *open_device(const char *name)
 	exit(EXIT_NO_DEVICE);
 }
 
-static void connect_qp(struct ibv_qp *qp, struct ibv_qp *peer, int gid_index)
+static void connect_to(struct ibv_qp *qp, struct ibv_qp *peer, int gid_index)
 {
 	struct ibv_port_attr port;
 	struct ibv_qp_attr attr = {
-		.port_num = 1,
 		.qp_access_flags = ACCESS,
 		.dest_qp_num = peer->qp_num,
 		.max_dest_rd_atomic = 1,
@@ -61,28 +62,14 @@ static void connect_qp(struct ibv_qp *qp, struct ibv_qp *peer, int gid_index)
 		.min_rnr_timer = 12,
 		.timeout = 16,
 		.retry_cnt = 7,
-		.ah_attr = {
-			.is_global = 1,
-			.port_num = 1,
-			.grh = { .sgid_index = gid_index, .hop_limit = 64 },
-		},
 	};
+	union ibv_gid gid;
 
 	must(ibv_query_port(qp->context, 1, &port), "query the port");
-	must(ibv_query_gid(qp->context, 1, gid_index, &attr.ah_attr.grh.dgid), "read the GID");
+	must(ibv_query_gid(qp->context, 1, gid_index, &gid), "read the GID");
 	attr.path_mtu = port.active_mtu;
-
-	attr.qp_state = IBV_QPS_INIT;
-	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-			   IBV_QP_ACCESS_FLAGS), "move a QP to INIT");
-	attr.qp_state = IBV_QPS_RTR;
-	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
-			   IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-			   IBV_QP_MIN_RNR_TIMER), "move a QP to RTR");
-	attr.qp_state = IBV_QPS_RTS;
-	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |
-			   IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
-	     "move a QP to RTS");
+	attr.ah_attr = connect_route(gid_index, &gid);
+	must(connect_qp(qp, attr), "connect a QP");
 }
 
 static void make_loop(struct loop *loop, struct ibv_context *context, int gid_index)
@@ -102,7 +89,7 @@ static void make_loop(struct loop *loop, struct ibv_context *context, int gid_in
 	for (int i = 0; i < 2; i++)
 		loop->qp[i] = need(ibv_create_qp(pd, &init), "create a QP");
 	for (int i = 0; i < 2; i++)
-		connect_qp(loop->qp[i], loop->qp[!i], gid_index);
+		connect_to(loop->qp[i], loop->qp[!i], gid_index);
 }
 
 static void await_completion(struct ibv_cq *cq, const char *name)

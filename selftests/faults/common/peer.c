@@ -45,26 +45,17 @@ static void open_sockets(struct peer *peer, bool ipv4)
 
 struct peer *peer_open(struct endpoint *ep, const struct qp_options *options)
 {
-	struct {
-		struct peer peer;
-		struct qp qp;
-		struct ibv_qp verbs;
-		struct endpoint ep;
-	} *far = must(calloc(1, sizeof(*far)));
-	struct peer *peer = &far->peer;
+	struct qp_card card = { .qp_num = PEER_QPN, .psn = FIRST_PSN, .mtu = IBV_MTU_256 };
+	struct peer *peer = must(calloc(1, sizeof(*peer)));
 
 	peer->address = ep->gid;
 	peer->address.raw[15] = 2;
 	open_sockets(peer, ep->ipv4);
 
-	/* Just enough of a QP for the library to connect to. */
-	far->ep = (struct endpoint){ .gid = peer->address, .mtu = IBV_MTU_256 };
-	far->verbs.qp_num = PEER_QPN;
-	far->qp = (struct qp){ .ep = &far->ep, .qp = &far->verbs, .options.psn = FIRST_PSN };
+	card.gid = peer->address;
 	peer->qp = qp_create_with(ep, options);
 	peer->qp->options.psn = FIRST_PSN;
-	peer->qp->peer = &far->qp;
-	qp_restart(peer->qp);
+	qp_connect_to(peer->qp, &card);
 	return peer;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../../lib/connect.h"
 #include "host.h"
 
 #define MAX_READS 64
@@ -121,7 +122,6 @@ void host_connect(const struct host *host, struct ibv_qp *qp, const struct host 
 		  uint32_t peer_qpn, const struct qos *qos)
 {
 	struct ibv_qp_attr attr = {
-		.port_num = 1,
 		.qp_access_flags = REMOTE_ACCESS,
 		.path_mtu = host->mtu < peer->mtu ? host->mtu : peer->mtu,
 		.dest_qp_num = peer_qpn,
@@ -131,30 +131,12 @@ void host_connect(const struct host *host, struct ibv_qp *qp, const struct host 
 		.timeout = qos->timeout,
 		.retry_cnt = 7,
 		.rnr_retry = 7,
-		.ah_attr = {
-			.is_global = 1,
-			.port_num = 1,
-			.sl = qos->service_level,
-			.grh = {
-				.dgid = peer->gid.gid,
-				.sgid_index = host->gid.gid_index,
-				.hop_limit = 64,
-				.traffic_class = qos->traffic_class,
-			},
-		},
+		.ah_attr = connect_route(host->gid.gid_index, &peer->gid.gid),
 	};
-	int init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-	int rtr = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		  IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	int rts = IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-		  IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
 
-	attr.qp_state = IBV_QPS_INIT;
-	must_succeed(ibv_modify_qp(qp, &attr, init));
-	attr.qp_state = IBV_QPS_RTR;
-	must_succeed(ibv_modify_qp(qp, &attr, rtr));
-	attr.qp_state = IBV_QPS_RTS;
-	must_succeed(ibv_modify_qp(qp, &attr, rts));
+	attr.ah_attr.sl = qos->service_level;
+	attr.ah_attr.grh.traffic_class = qos->traffic_class;
+	must_succeed(connect_qp(qp, attr));
 }
 
 int host_socket(const struct host *host, uint16_t port)
