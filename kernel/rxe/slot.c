@@ -114,5 +114,7 @@ void zroce_rxe_write_cqe(void *slot, const struct zroce_cqe *cqe)
 		.qp_num = cqe->qp_num,
 		.src_qp = cqe->src_qp,
 		.wc_flags = cqe->wc_flags,
+		/* The packet's type: without it, UCX drops every IPv4 datagram. */
+		.sl = cqe->sl,
 	};
 }

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # "make install-rxe" puts zroce in the place of the kernel's rxe, and uninstalling undoes it.
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/../apps/lib.sh"
+. selftests/rxe/devices.sh
 unset MAKEFLAGS
 modules=/lib/modules/$(uname -r)
 headers=$(tools/guest/kernel.sh "${KERNEL:-6.12}")/build
@@ -39,8 +40,6 @@ built_in_is_refused() {
 exchange() { carries $((2 * 8 * 4096)) pingpong ibv_rc_pingpong -c -n 8 -s 4096; }
 
 has_our_vendor_id() { ibv_devinfo -d "$1" | grep 'vendor_id:.*0x25a52$'; }
-
-refused() { ! "$@"; }
 
 gone() { [ ! -e "/sys/class/infiniband/$1" ]; }
 

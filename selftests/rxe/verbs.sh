@@ -3,7 +3,8 @@
 #
 # The tests of the verbs, through stock librxe. Those left out test what librxe itself
 # lacks or refuses, as Documentation/rxe.md lists it.
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/../lib.sh"
+. selftests/rxe/devices.sh
 bin=build/selftests/verbs
 
 check "two devices of type rxe" drop_in_pair || finish
@@ -14,8 +15,10 @@ subtests cq $bin/cq -q -x 'errors_wake*' -x 'moderation*' -x 'destroying_a_qp*' 
 	-x 'extended_polling*' -x 'timestamps*' zr0 zr1
 subtests srq $bin/srq -q zr0 zr1
 subtests windows $bin/windows -q zr0 zr1
-subtests unreliable $bin/unreliable -q -x 'ud_receives_the_ip_header*' zr0 zr1
+subtests unreliable $bin/unreliable -q zr0 zr1
 subtests placement $bin/placement -x 'flush.*' zr0 zr1
+subtests rings build/selftests/rxe/rings zr0 zr1
+subtests "local rings" build/selftests/rxe/rings -q zr0
 subtests data build/selftests/rc/data -q zr0 zr1
 subtests "local data" build/selftests/rc/data -q zr0
 subtests rdma_cm build/selftests/rc/cm zr0@a zr1@b

@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 #
 # Devices of type rxe that are zroce's, in a guest from which libzroce has been removed.
-. "$(dirname "${BASH_SOURCE[0]}")/../apps/lib.sh"
 
 hide_libzroce() { rm -f /etc/libibverbs.d/zroce.driver; }
 
@@ -22,3 +21,8 @@ drop_in_pair() {
 	hide_libzroce && load_drop_in && cable "${1:-1500}" &&
 		add_device a 1 zr0 rxe && add_device b 2 zr1 rxe
 }
+
+refused() { ! "$@"; }
+
+# From the kernel's rxe, whose links go with it, to ours.
+replace_rxe() { rmmod rdma_rxe && load_drop_in; }

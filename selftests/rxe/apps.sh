@@ -1,0 +1,66 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# perftest, UCX, libfabric and Open MPI between two hosts, with nothing of zroce's in user space.
+. "$(dirname "$0")/../apps/lib.sh"
+. selftests/rxe/devices.sh
+
+COUNT=8 SIZE=$((64 * KIB))
+
+isolated_pair() {
+	rdma system set netns exclusive && drop_in_pair &&
+		rdma dev set zr0 netns a && rdma dev set zr1 netns b
+}
+
+# benchmark "PROGRAM ARGUMENT..." SIZE VARIANT...
+benchmark() {
+	check "$1${3:+, also with ${*:3}}" carries $((($# - 1) * COUNT * $2)) \
+		perftest "$1 -n $COUNT" '' "${@:3}"
+}
+
+# ucx NAME
+ucx() {
+	check "ucx_perftest, $1" carries $((COUNT * MIB)) converse 13337 unshare --ipc ucx_perftest \
+		-- ucx_perftest "$server" -t tag_bw -s "$MIB" -n "$COUNT" -w 1
+}
+
+# libfabric TYPE SIZE
+libfabric() {
+	local program=(fi_pingpong -p verbs -e "$1" -c -I "$COUNT" -S "$2")
+
+	check "fi_pingpong $1" carries $((2 * COUNT * $2)) \
+		converse 47592 "${program[@]}" -- "${program[@]}" "$server"
+}
+
+# What mpirun uses in place of ssh. A name and IPC of its own make b another machine.
+cat >/tmp/enter-b <<'END'
+#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+shift
+exec ip netns exec b unshare --uts --ipc sh -c "hostname b; $*"
+END
+chmod +x /tmp/enter-b
+
+# mpi NAME OPTION...: the buffers add up to 2 MiB, which each rank hears from the other.
+mpi() {
+	check "allreduce over $1" carries $((4 * MIB - 16)) \
+		in_ns a timeout 300 mpirun --allow-run-as-root --host 10.0.0.1,10.0.0.2 \
+		--bind-to none --mca plm_rsh_agent /tmp/enter-b "${@:2}" \
+		"$PWD/build/selftests/apps/allreduce"
+}
+
+check "two devices of type rxe" isolated_pair || finish
+note "$(readlink -f "$(ldd "$(command -v ib_write_bw)" | awk '/libibverbs/ { print $3 }')")"
+benchmark "ib_write_bw -s $SIZE" "$SIZE" -R '-q 8'
+benchmark "ib_read_bw -s $SIZE" "$SIZE" -e
+benchmark "ib_send_bw -s $KIB" "$KIB" --use-srq '-c UC' '-c UD'
+benchmark ib_atomic_bw 8
+benchmark "ib_send_lat -s 32" 32 '-I 64'
+ucx "its own choice"
+UCX_TLS=ud_verbs ucx ud_verbs
+libfabric msg "$SIZE"
+libfabric rdm "$SIZE"
+libfabric dgram 512
+mpi UCX --mca pml ucx
+mpi libfabric --mca pml cm --mca mtl ofi
+finish

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# bash enter.sh trixie|conda SCRIPT: in a guest, run SCRIPT in a userland of userlands.sh.
+set -e
+root=$PWD/build/userlands/$1
+
+# conda-forge has no perftest or pyverbs, so the system's run on its libraries.
+[ "$1" != conda ] || PATH=$root/bin:$PATH LD_LIBRARY_PATH=$root/lib exec "$2"
+
+# The overlay keeps the guest's changes out of the cached copy.
+mkdir -p /run/userland/{upper,work,root}
+mount -t overlay overlay /run/userland/root \
+	-o "lowerdir=$root,upperdir=/run/userland/upper,workdir=/run/userland/work"
+root=/run/userland/root
+for directory in /proc /sys /dev /run/zroce "/lib/modules/$(uname -r)" "$PWD"; do
+	mkdir -p "$root$directory"
+	mount --rbind "$directory" "$root$directory"
+done
+cp /etc/hosts "$root/etc"
+exec chroot "$root" env -C "$PWD" "$2"
