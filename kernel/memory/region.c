@@ -175,8 +175,6 @@ static struct zroce_region *claim_parent(const struct zroce_domain *domain,
 
 static bool may_bind(const struct zroce_region *window, const struct zroce_bind *bind)
 {
-	if ((bind->new_key ^ window->key) >> ZROCE_KEY_SHIFT)
-		return false;
 	if (window->kind == ZROCE_WINDOW_TYPE_1)
 		return !(bind->access & IB_ZERO_BASED);
 	return window->kind == ZROCE_WINDOW_TYPE_2 && !window->valid && bind->length;
@@ -186,7 +184,8 @@ static void set_window(struct zroce_region *window, struct zroce_region *parent,
 		       const struct zroce_domain *domain, const struct zroce_bind *bind)
 {
 	revoke(window);
-	window->key = bind->new_key;
+	/* Only the low byte is the consumer's to choose; the rest is ignored, as on hardware. */
+	window->key = window->index << ZROCE_KEY_SHIFT | bind->new_key % (1 << ZROCE_KEY_SHIFT);
 	if (!parent)
 		return;
 	window->parent = parent;

@@ -198,6 +198,22 @@ TEST(type1_serves_the_whole_pd_until_bound_to_nothing)
 	ok(ibv_dereg_mr(owner->buf->mr));
 }
 
+TEST(type2_takes_only_the_low_byte_of_its_new_key)
+{
+	struct qp *qp = qp_pair(a, b), *owner = qp->peer;
+	struct ibv_mw *mw = must(ibv_alloc_mw(b->pd, IBV_MW_TYPE_2));
+	struct ibv_send_wr wr = {
+		.opcode = IBV_WR_BIND_MW,
+		.send_flags = IBV_SEND_SIGNALED,
+		.bind_mw = { mw, (mw->rkey & ~0xff) + 1024 + 7, usual_range(owner) },
+	};
+
+	ok(try_post_wr(owner, &wr));
+	expect_wc(owner->send_cq, 0, IBV_WC_SUCCESS);
+	expect_open(qp, (mw->rkey & ~0xff) | 7);
+	expect_denied(qp, .rkey = wr.bind_mw.rkey);
+}
+
 TEST(type1_cannot_be_invalidated)
 {
 	struct qp *qp = qp_pair(a, b);
