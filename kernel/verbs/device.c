@@ -70,6 +70,11 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
+static void get_dev_fw_str(struct ib_device *ibdev, char *text)
+{
+	snprintf(text, IB_FW_VERSION_NAME_MAX, "0.0.%d", ZROCE_ABI_VERSION);
+}
+
 static int enable_driver(struct ib_device *ibdev)
 {
 	zroce_sysfs_link_netdev(to_zdev(ibdev));
@@ -99,6 +104,7 @@ static const struct ib_device_ops device_ops = {
 
 	.dealloc_driver = dealloc_driver,
 	.enable_driver = enable_driver,
+	.get_dev_fw_str = get_dev_fw_str,
 	.query_device = query_device,
 };
 
@@ -117,7 +123,8 @@ static void describe(struct zroce_device *dev, struct net_device *netdev)
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
-	addrconf_addr_eui48((u8 *)&ibdev->node_guid, netdev->dev_addr);
+	/* Unlike the MAC address, this tells ipvlans apart, as a peer's rdma_cm requires. */
+	addrconf_ifid_eui48((u8 *)&ibdev->node_guid, netdev);
 	if (dev->foreign)
 		ibdev->uverbs_cmd_mask |= dev->foreign->commands;
 	/* An operation comes from the first table that has it. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The port's state, MTU and speed. */
+#include <linux/ethtool.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_mad.h>
 
@@ -44,6 +45,20 @@ static void __maybe_unused report_port_event(struct ib_device *ibdev, struct net
 {
 }
 
+/* ib_get_eth_speed() logs a warning at every call for a netdev that has none, such as a dummy. */
+static bool has_speed(struct ib_device *ibdev)
+{
+	struct ethtool_link_ksettings settings;
+	struct net_device *netdev;
+	bool known;
+
+	rtnl_lock();
+	netdev = __dev_get_by_index(to_zdev(ibdev)->netns->net, to_zdev(ibdev)->ifindex);
+	known = netdev && !__ethtool_get_link_ksettings(netdev, &settings);
+	rtnl_unlock();
+	return known;
+}
+
 static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *attr)
 {
 	struct zroce_device *dev = to_zdev(ibdev);
@@ -61,8 +76,8 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->qkey_viol_cntr = zroce_stat_read(dev, ZROCE_STAT_rx_drop_bad_qkey);
 	attr->pkey_tbl_len = 1;
 	attr->max_vl_num = 1;
-	/* This fails only while the netdev is leaving. */
-	if (ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width)) {
+	if (!has_speed(ibdev) ||
+	    ib_get_eth_speed(ibdev, port, &attr->active_speed, &attr->active_width)) {
 		attr->active_speed = IB_SPEED_SDR;
 		attr->active_width = IB_WIDTH_1X;
 	}

@@ -12,7 +12,23 @@ static ssize_t parent_show(struct device *device, struct device_attribute *attr,
 }
 static DEVICE_ATTR_RO(parent);
 
+#define CONSTANT_FILE(name, value)								\
+	static ssize_t name##_show(struct device *device, struct device_attribute *attr,	\
+				   char *text)							\
+	{											\
+		return sysfs_emit(text, value "\n");						\
+	}											\
+	static DEVICE_ATTR_RO(name)
+
+/* ibstat shows these, and node_exporter ignores a device that lacks them. */
+CONSTANT_FILE(board_id, "zroce");
+CONSTANT_FILE(hca_type, "zroce");
+CONSTANT_FILE(hw_rev, "0");
+
 static struct attribute *attributes[] = {
+	&dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
 	&dev_attr_parent.attr,
 	NULL
 };

@@ -76,6 +76,18 @@ TEST(sges_and_inline_bytes_of_a_request)
 	expect_eq(try_post(qp, REQUEST(.opcode = IBV_WR_SEND, .flags = IBV_SEND_INLINE,
 				       .length = MAX_INLINE + 1)), EINVAL);
 	expect_transfer(qp, .opcode = IBV_WR_SEND, .flags = IBV_SEND_INLINE, .length = MAX_INLINE);
+
+	pattern_fill(qp->buf->data, 32 * 10, 1);
+	send.num_sge = 32;
+	for (int i = 0; i < 32; i++)
+		sges[i] = buffer_sge(qp->peer->buf, 10 * i, 10);
+	recv.num_sge = 32;
+	ok(ibv_post_recv(qp->peer->qp, &recv, &bad));
+	for (int i = 0; i < 32; i++)
+		sges[i] = buffer_sge(qp->buf, 10 * i, 10);
+	ok(try_post_wr(qp, &send));
+	expect_eq(expect_wc(qp->peer->recv_cq, 0, IBV_WC_SUCCESS).byte_len, 32 * 10);
+	expect_pattern(qp->peer->buf->data, 32 * 10, 1);
 }
 
 TEST(srq_sizes)
