@@ -177,6 +177,13 @@ static const struct ib_device_ops ops = {
 const struct zroce_foreign_abi zroce_rxe_abi = {
 	.ops = &ops,
 	.commands = BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ),
+	/* At least rxe's own, which a program written for it may count on. */
+	.limits = {
+		.work_requests = SZ_1M,
+		.regions = SZ_1M,
+		.other_objects = SZ_1M,
+		.gids = SZ_1K,
+	},
 	.create_cq = create_cq,
 	.create_qp = create_qp,
 	.create_srq = create_srq,

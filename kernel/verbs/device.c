@@ -17,9 +17,19 @@
 /* The peer may wait this long for an ACK that it did not ask for: 2^12 * 4.096 us. */
 #define ACK_DELAY		12
 
+/* Some programs ask for the deepest queue there is, so that is no deeper than on ConnectX. */
+static const struct zroce_limits own_limits = {
+	.work_requests = SZ_32K,
+	.regions = SZ_128K,
+	.other_objects = SZ_64K,
+	.gids = 256,
+};
+
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
 {
+	const struct zroce_device *dev = to_zdev(ibdev);
+
 	if (udata && udata->inlen && !ib_is_udata_cleared(udata, 0, udata->inlen))
 		return -EOPNOTSUPP;
 	*attr = (struct ib_device_attr) {
@@ -35,23 +45,23 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
 		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK(30, PAGE_SHIFT) | SZ_4K,
-		.max_pd = zroce_object_limit(ZROCE_OBJECT_PD),
-		.max_ah = zroce_object_limit(ZROCE_OBJECT_AH),
-		.max_cq = zroce_object_limit(ZROCE_OBJECT_CQ),
-		.max_qp = zroce_object_limit(ZROCE_OBJECT_QP),
-		.max_srq = zroce_object_limit(ZROCE_OBJECT_SRQ),
-		.max_mr = zroce_object_limit(ZROCE_OBJECT_MR),
-		.max_mw = zroce_object_limit(ZROCE_OBJECT_MW),
+		.max_pd = zroce_object_limit(dev, ZROCE_OBJECT_PD),
+		.max_ah = zroce_object_limit(dev, ZROCE_OBJECT_AH),
+		.max_cq = zroce_object_limit(dev, ZROCE_OBJECT_CQ),
+		.max_qp = zroce_object_limit(dev, ZROCE_OBJECT_QP),
+		.max_srq = zroce_object_limit(dev, ZROCE_OBJECT_SRQ),
+		.max_mr = zroce_object_limit(dev, ZROCE_OBJECT_MR),
+		.max_mw = zroce_object_limit(dev, ZROCE_OBJECT_MW),
 		.max_cqe = ZROCE_MAX_CQE,
-		.max_qp_wr = ZROCE_MAX_WR,
-		.max_srq_wr = ZROCE_MAX_WR,
+		.max_qp_wr = dev->limits.work_requests,
+		.max_srq_wr = dev->limits.work_requests,
 		.max_send_sge = ZROCE_MAX_SGE,
 		.max_recv_sge = ZROCE_MAX_SGE,
 		.max_sge_rd = ZROCE_MAX_SGE,
 		.max_srq_sge = ZROCE_MAX_SGE,
 		.max_qp_rd_atom = ZROCE_MAX_RD_ATOMIC,
 		.max_qp_init_rd_atom = ZROCE_MAX_RD_ATOMIC,
-		.max_res_rd_atom = ZROCE_MAX_RD_ATOMIC * zroce_object_limit(ZROCE_OBJECT_QP),
+		.max_res_rd_atom = ZROCE_MAX_RD_ATOMIC * zroce_object_limit(dev, ZROCE_OBJECT_QP),
 		/* IB_ATOMIC_GLOB is true too, but UCX uses atomics only with this value. */
 		.atomic_cap = IB_ATOMIC_HCA,
 		.max_mcast_grp = ZROCE_MAX_GROUPS,
@@ -148,6 +158,7 @@ int zroce_device_add(const char *name, struct net_device *netdev, struct zroce_n
 	if (!dev)
 		return -ENOMEM;
 	dev->foreign = foreign;
+	dev->limits = foreign ? foreign->limits : own_limits;
 	zroce_sysfs_init(dev);
 	zroce_nic_init(&dev->nic, workqueue);
 	describe(dev, netdev);

@@ -7,7 +7,6 @@
 #include "verbs/mapping.h"
 
 #define ZROCE_PORT		1
-#define ZROCE_MAX_WR		32768
 #define ZROCE_MAX_CQE		SZ_4M
 #define ZROCE_MAX_FAST_PAGES	SZ_4K
 
@@ -22,10 +21,19 @@ enum zroce_object {
 	ZROCE_NR_OBJECTS
 };
 
+/* The limits that depend on which user ABI a device speaks. */
+struct zroce_limits {
+	int work_requests;		/* in one queue */
+	int regions;
+	int other_objects;		/* of each kind */
+	int gids;
+};
+
 struct zroce_device {
 	struct ib_device ibdev;
 	struct zroce_nic nic;
 	const struct zroce_foreign_abi *foreign;	/* NULL if it speaks our own */
+	struct zroce_limits limits;
 	struct zroce_netns *netns;	/* whose socket this keeps open */
 	int ifindex;
 	atomic_t objects[ZROCE_NR_OBJECTS];
@@ -46,14 +54,16 @@ static inline struct zroce_device *to_zdev(const struct ib_device *ibdev)
 	return container_of((struct ib_device *)ibdev, struct zroce_device, ibdev);
 }
 
-static inline int zroce_object_limit(enum zroce_object kind)
+static inline int zroce_object_limit(const struct zroce_device *dev, enum zroce_object kind)
 {
-	return kind == ZROCE_OBJECT_MR ? SZ_128K : SZ_64K;
+	return kind == ZROCE_OBJECT_MR ? dev->limits.regions : dev->limits.other_objects;
 }
 
 static inline int __zroce_object_get(struct ib_device *ibdev, enum zroce_object kind)
 {
-	return atomic_add_unless(&to_zdev(ibdev)->objects[kind], 1, zroce_object_limit(kind)) ?
+	struct zroce_device *dev = to_zdev(ibdev);
+
+	return atomic_add_unless(&dev->objects[kind], 1, zroce_object_limit(dev, kind)) ?
 	       0 : -ENOMEM;
 }
 
@@ -125,6 +135,7 @@ struct zroce_mw {
 struct zroce_foreign_abi {
 	const struct ib_device_ops *ops;	/* its driver id, and what replaces ours */
 	u64 commands;				/* added to uverbs_cmd_mask */
+	struct zroce_limits limits;
 
 	/* These shape the new object's rings, give them memory and answer the command. */
 	int (*create_cq)(struct zroce_verbs_cq *vcq, u32 entries, struct ib_udata *udata);

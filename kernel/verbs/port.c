@@ -9,8 +9,7 @@
 #include "verbs/port.h"
 #include "zroce-abi.h"
 
-#define GID_TABLE_SIZE	256
-#define MIN_MTU		256
+#define MIN_MTU 256
 
 /* Return: the largest path MTU, in bytes, that fits the netdev's; 0 if none does. */
 u32 zroce_mtu_of(const struct net_device *netdev)
@@ -68,7 +67,7 @@ static int query_port(struct ib_device *ibdev, u32 port, struct ib_port_attr *at
 	attr->phys_state = active ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = ib_mtu_int_to_enum(READ_ONCE(dev->nic.mtu));
-	attr->gid_tbl_len = GID_TABLE_SIZE;
+	attr->gid_tbl_len = dev->limits.gids;
 	attr->ip_gids = true;
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->max_msg_sz = ZROCE_MAX_MESSAGE;
@@ -89,7 +88,7 @@ static int get_port_immutable(struct ib_device *ibdev, u32 port,
 {
 	immutable->core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
 	immutable->pkey_tbl_len = 1;
-	immutable->gid_tbl_len = GID_TABLE_SIZE;
+	immutable->gid_tbl_len = to_zdev(ibdev)->limits.gids;
 	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }

@@ -14,8 +14,10 @@
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
 
-static int check_init(const struct ib_qp_init_attr *init, const struct ib_udata *udata)
+static int check_init(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init,
+		      const struct ib_udata *udata)
 {
+	u32 max_wr = to_zdev(ibqp->device)->limits.work_requests;
 	const struct ib_qp_cap *cap = &init->cap;
 
 	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UC &&
@@ -23,10 +25,10 @@ static int check_init(const struct ib_qp_init_attr *init, const struct ib_udata 
 		return -EOPNOTSUPP;
 	if (init->create_flags || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > ZROCE_MAX_WR ||
+	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > max_wr ||
 	    cap->max_send_sge > ZROCE_MAX_SGE || cap->max_inline_data > ZROCE_MAX_INLINE)
 		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > ZROCE_MAX_WR || cap->max_recv_sge > ZROCE_MAX_SGE))
+	if (!init->srq && (cap->max_recv_wr > max_wr || cap->max_recv_sge > ZROCE_MAX_SGE))
 		return -EINVAL;
 	return 0;
 }
@@ -120,7 +122,7 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
-	int err = check_init(init, udata) ?: zroce_object_get(ibqp->pd, ZROCE_OBJECT_QP);
+	int err = check_init(ibqp, init, udata) ?: zroce_object_get(ibqp->pd, ZROCE_OBJECT_QP);
 
 	if (err)
 		return err;

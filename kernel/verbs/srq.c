@@ -6,13 +6,14 @@
 static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
+	u32 max_wr = to_zdev(ibsrq->device)->limits.work_requests;
 	struct ib_srq_attr *attr = &init->attr;
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
 		return -EOPNOTSUPP;
-	if (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR || attr->max_sge > ZROCE_MAX_SGE)
+	if (attr->max_wr < 1 || attr->max_wr > max_wr || attr->max_sge > ZROCE_MAX_SGE)
 		return -EINVAL;
 	err = zroce_object_get(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	if (err)
@@ -65,13 +66,14 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 		      struct ib_udata *udata)
 {
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
+	u32 max_wr = to_zdev(ibsrq->device)->limits.work_requests;
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	struct zroce_rq *rq = &srq->rq;
 	struct zroce_ring shape;
 	int moved;
 
 	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT) ||
-	    (mask & IB_SRQ_MAX_WR && (attr->max_wr < 1 || attr->max_wr > ZROCE_MAX_WR)))
+	    (mask & IB_SRQ_MAX_WR && (attr->max_wr < 1 || attr->max_wr > max_wr)))
 		return -EINVAL;
 	spin_lock_bh(&rq->lock);
 	shape = rq->ring;

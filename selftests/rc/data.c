@@ -2,7 +2,7 @@
 /* Every operation carries its data. Either end may be another RoCEv2 device. */
 #include "../lib/test.h"
 
-#define MAX_SGES 30
+#define MAX_SGES 32
 #define MAX_INLINE 512
 
 static const struct operation reliable[] = { RC_OPERATIONS };

@@ -17,7 +17,7 @@ TEST(the_limits_are_the_documented_ones)
 	expect(max->max_pd == 65536 && max->max_ah == 65536 && max->max_mw == 65536);
 	expect(max->max_mr == 131072 && max->max_cqe == 4194304);
 	expect(max->max_qp_wr == 32768 && max->max_srq_wr == 32768);
-	expect(max->max_sge == 30 && max->max_sge_rd == 30 && max->max_srq_sge == 30);
+	expect(max->max_sge == 32 && max->max_sge_rd == 32 && max->max_srq_sge == 32);
 	expect(max->max_qp_rd_atom == 64 && max->max_qp_init_rd_atom == 64);
 	ok(ibv_query_port(a->context, 1, &port));
 	expect_eq(port.max_msg_sz, MAX_MESSAGE);
@@ -67,9 +67,9 @@ TEST(full_queues)
 TEST(sges_and_inline_bytes_of_a_request)
 {
 	struct qp *qp = qp_pair(a, b, .sges = a->limits.max_sge, .max_inline = MAX_INLINE);
-	struct ibv_sge sges[31] = {};
-	struct ibv_send_wr send = { .opcode = IBV_WR_SEND, .sg_list = sges, .num_sge = 31 };
-	struct ibv_recv_wr *bad, recv = { .sg_list = sges, .num_sge = 31 };
+	struct ibv_sge sges[33] = {};
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND, .sg_list = sges, .num_sge = 33 };
+	struct ibv_recv_wr *bad, recv = { .sg_list = sges, .num_sge = 33 };
 
 	expect_eq(try_post_wr(qp, &send), EINVAL);
 	expect_eq(ibv_post_recv(qp->qp, &recv, &bad), EINVAL);
