@@ -18,10 +18,13 @@ benchmark() {
 		perftest "$1 -n $COUNT" '' "${@:3}"
 }
 
-# ucx NAME
+# ucx NAME BYTES: without a terminal, Debian 13's ucx_perftest expects to be run by MPI.
 ucx() {
-	check "ucx_perftest, $1" carries $((COUNT * MIB)) converse 13337 unshare --ipc ucx_perftest \
-		-- ucx_perftest "$server" -t tag_bw -s "$MIB" -n "$COUNT" -w 1
+	# shellcheck disable=SC2016
+	local program=(unshare --ipc sh -c 'exec ucx_perftest "$@" <>/dev/ptmx' sh)
+
+	check "ucx_perftest, $1" carries "$2" converse 13337 "${program[@]}" -- \
+		"${program[@]}" "$server" -t tag_bw -s "$MIB" -n "$COUNT" -w 1
 }
 
 # libfabric TYPE SIZE
@@ -40,11 +43,13 @@ shift
 exec ip netns exec b unshare --uts --ipc sh -c "hostname b; $*"
 END
 chmod +x /tmp/enter-b
+printf '10.0.0.1 a\n10.0.0.2 b\n' >>/etc/hosts
+hostname a
 
 # mpi NAME OPTION...: the buffers add up to 2 MiB, which each rank hears from the other.
 mpi() {
 	check "allreduce over $1" carries $((4 * MIB - 16)) \
-		in_ns a timeout 300 mpirun --allow-run-as-root --host 10.0.0.1,10.0.0.2 \
+		in_ns a timeout 300 mpirun --allow-run-as-root --host a,b \
 		--bind-to none --mca plm_rsh_agent /tmp/enter-b "${@:2}" \
 		"$PWD/build/selftests/apps/allreduce"
 }
@@ -56,8 +61,10 @@ benchmark "ib_read_bw -s $SIZE" "$SIZE" -e
 benchmark "ib_send_bw -s $KIB" "$KIB" --use-srq '-c UC' '-c UD'
 benchmark ib_atomic_bw 8
 benchmark "ib_send_lat -s 32" 32 '-I 64'
-ucx "its own choice"
-UCX_TLS=ud_verbs ucx ud_verbs
+# Left to choose, UCX 1.22 sends a share of each message by TCP.
+ucx "its own choice" $((COUNT * MIB / 4))
+UCX_TLS=rc_verbs,ud_verbs ucx rc_verbs $((COUNT * MIB))
+UCX_TLS=ud_verbs ucx ud_verbs $((COUNT * MIB))
 libfabric msg "$SIZE"
 libfabric rdm "$SIZE"
 libfabric dgram 512

@@ -5,7 +5,7 @@
 set -e
 root=$PWD/build/userlands/$1
 
-# conda-forge has no perftest or pyverbs, so the system's run on its libraries.
+# conda-forge has no perftest, so the system's runs on its libraries.
 [ "$1" != conda ] || PATH=$root/bin:$PATH LD_LIBRARY_PATH=$root/lib exec "$2"
 
 # The overlay keeps the guest's changes out of the cached copy.

@@ -4,6 +4,7 @@
 The reason for a skip or a failure goes to standard error.
 """
 import importlib
+import os
 import sys
 import unittest
 
@@ -31,12 +32,24 @@ class Outcomes(unittest.TestResult):
             self.addError(test, err)
 
 
+def run_apart(test):
+    """Each test has a process of its own, because pyverbs 56 crashes after some."""
+    if isinstance(test, unittest.TestSuite):
+        for each in test:
+            run_apart(each)
+    elif not os.fork():
+        unittest.TestSuite([test]).run(Outcomes())
+        os._exit(0)
+    elif os.wait()[1]:
+        Outcomes().report("failed", test, "it crashed")
+
+
 def main():
     directory, device = sys.argv[1:]
     sys.path[:0] = [directory, f"{directory}/tests"]
     sys.argv[1:] = ["--dev", device]
     importlib.import_module("args_parser").parser.parse_args()
-    unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests")).run(Outcomes())
+    run_apart(unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests")))
 
 
 if __name__ == "__main__":

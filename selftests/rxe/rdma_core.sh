@@ -12,9 +12,10 @@ unpack() {
 
 # run_suite NAME: on a new link of type rxe, with the outcomes in /tmp/NAME.
 run_suite() {
-	add_device a 1 rxe0 rxe &&
-		/usr/bin/python3 selftests/rxe/rdma_core.py /tmp/suite rxe0 >"/tmp/$1" 2>"/tmp/$1.why" &&
-		note "$1: $(cut -d' ' -f1 "/tmp/$1" | sort | uniq -c | xargs)"
+	add_device a 1 rxe0 rxe || return
+	/usr/bin/python3 selftests/rxe/rdma_core.py /tmp/suite rxe0 >"/tmp/$1" 2>"/tmp/$1.why" ||
+		! tail "/tmp/$1" "/tmp/$1.why" || return
+	note "$1: $(cut -d' ' -f1 "/tmp/$1" | sort | uniq -c | xargs)"
 }
 
 # none FILE: it names no test; else show what became of those.

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # apps.sh and rdma_core.sh again, with the rdma-core and the programs of Debian 13 and of
-# conda-forge. It fetches 1.5 GB into build/userlands, so it runs only if RXE_USERLANDS names
+# conda-forge. It fetches about 1 GB into build/userlands, so it runs only if RXE_USERLANDS names
 # "trixie", "conda" or both. The first needs root and debootstrap, and the second micromamba.
 . "$(dirname "$0")/../lib.sh"
 PATH=$PATH:/usr/sbin:/sbin
@@ -33,6 +33,8 @@ get() {
 for name in ${RXE_USERLANDS:-}; do
 	check "$name is fetched" get "$name" || continue
 	for test in apps rdma_core; do
+		# conda-forge has no pyverbs, and Debian's does not load with its libraries.
+		[ "$name $test" != "conda rdma_core" ] || continue
 		subtests "$name $test" tools/zroce run --hosts 0 --cpus 1 --kernel "${KERNEL:-6.12}" \
 			-- bash selftests/rxe/enter.sh "$name" "selftests/rxe/$test.sh"
 	done
