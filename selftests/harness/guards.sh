@@ -105,6 +105,20 @@ check "a test for a throw-away guest skips elsewhere" \
 	ends 4 '^1\.\.0 # SKIP .*throw-away' env -C "$tree" selftests/made/up.sh
 check "before it does anything" test ! -e "$tree/ran"
 
+# ci SCRIPT: .ci/run, with that for make, and with nothing to install or to download.
+ci() {
+	mkdir -p "$tree"/{.ci,bin,tools/guest} && cp .ci/run "$tree/.ci" &&
+		ln -sf /bin/true "$tree/tools/guest/packages.sh" &&
+		ln -sf /bin/true "$tree/tools/guest/kernel.sh" &&
+		printf '#!/bin/sh\n%s\n' "$1" >"$tree/bin/make" && chmod +x "$tree/bin/make" || return
+	PATH=$tree/bin:$PATH "$tree/.ci/run" | tail -1
+	return "${PIPESTATUS[0]}"
+}
+
+check "CI adds up its steps" ends 0 '^9 passed, 0 failed$' ci '[ $1 = lint ] || echo 3 passed, 0 failed'
+check "CI counts a step's failures" ends 1 '^11 passed, 6 failed$' ci 'echo 3 passed, 2 failed; exit 1'
+check "CI fails with a step that dies" ends 1 '^4 passed, 1 failed$' ci '[ "$2" != T=rest ]'
+
 check "a name that matches no test is refused" ends 2 "no test matches" selftests/list.sh rc rc/x
 check "the quick suite and the rest make up all" \
 	cmp <(selftests/list.sh all | sort) <({ selftests/list.sh && selftests/list.sh rest; } | sort)
