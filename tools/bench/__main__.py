@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import clock, crc, fabric, guest, instructions, posting, profile, scale, sweep
+from . import clock, crc, drop_in, fabric, guest, instructions, posting, profile, scale, sweep
 from .network import LINKS
 from .report import progress
 
@@ -20,6 +20,7 @@ class Section(NamedTuple):
 
 SECTIONS = {
     "instructions": Section(instructions.section, guest.COUNTING, "instructions per message"),
+    "as-rxe": Section(drop_in.section, guest.COUNTING, "the same for links of type rxe"),
     "clock": Section(clock.section, [*guest.TIMING, "--cpus", "2"], "stock perftest, by the clock"),
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),

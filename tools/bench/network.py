@@ -110,8 +110,8 @@ class Host:
 class Network(ExitStack):
     """All that is made through this is removed when its `with` block ends.
 
-    The driver is zroce, rxe or tcp. rxe works only in the initial namespace, so
-    its hosts share that, and rules send their packets out by source address.
+    The driver is zroce, as-rxe, rxe or tcp. rxe works only in the initial namespace,
+    so its hosts share that, and rules send their packets out by source address.
     """
 
     def __init__(self, driver: str, **settings: object) -> None:
@@ -171,8 +171,9 @@ class Network(ExitStack):
             port.node.ip("link set lo up", route)
         if driver == "tcp":
             return Host(port, "tcp")
-        host = Host(port, f"{'zr' if driver == 'zroce' else driver}{port.link}{port.side}")
-        port.node.run(f"rdma link add {host.device} type {driver} netdev {port.name}")
+        kind = "rxe" if driver == "as-rxe" else driver
+        host = Host(port, f"{'zr' if kind == 'zroce' else kind}{port.link}{port.side}")
+        port.node.run(f"rdma link add {host.device} type {kind} netdev {port.name}")
         self.callback(port.node.run, f"rdma link del {host.device}")
         if driver == "zroce":
             host.set(**self.settings)
