@@ -20,7 +20,9 @@ obj-m += rdma_rxe.o
 rdma_rxe-y := kernel/rdma_rxe.o
 endif
 
-ccflags-y := -I$(src)/kernel -I$(src)/uapi -I$(obj)/probes
+ccflags-y := -I$(src)/kernel -I$(src)/uapi -I$(obj)/probes -include $(src)/kernel/compat.h
+# guard() is a declaration, which kernels before 6.5 allow only at the head of a block.
+ccflags-y += -Wno-declaration-after-statement
 
 # Each case of probes.c that compiles becomes a HAVE_ macro for compat.h.
 probes := $(shell sed -n 's/^.*if defined(PROBE_\([A-Z0-9_]*\)).*/\1/p' $(src)/kernel/probes.c)
@@ -29,13 +31,17 @@ probe-flags = $(NOSTDINC_FLAGS) $(LINUXINCLUDE) -include $(srctree)/include/linu
 	      $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) -DMODULE -DKBUILD_MODNAME='"zroce"' \
 	      -Werror=incompatible-pointer-types -Werror=implicit-function-declaration -fsyntax-only
 
-$(probe-results): $(obj)/probes/%: $(src)/kernel/probes.c
-	$(Q)mkdir -p $(@D)
+# First and alone, so that an unfit kernel gets one error.
+$(obj)/probes/requirements: $(src)/kernel/probes.c
+	$(Q)$(CC) $(probe-flags) -DREQUIREMENTS $<
+	$(Q)mkdir -p $(@D) && touch $@
+
+$(probe-results): $(obj)/probes/%: $(src)/kernel/probes.c $(obj)/probes/requirements
 	$(Q)if $(CC) $(probe-flags) -DPROBE_$* $< 2>/dev/null; then echo '#define HAVE_$*'; fi >$@
 
 $(obj)/probes/probes.h: $(probe-results)
 	$(Q)cat $^ >$@
 
-$(addprefix $(obj)/, $(zroce-y)): $(obj)/probes/probes.h
+$(addprefix $(obj)/, $(zroce-y) $(rdma_rxe-y)): $(obj)/probes/probes.h
 
 clean-files := probes

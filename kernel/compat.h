@@ -1,31 +1,55 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* All that differs between kernels. The HAVE_ macros come from probes.c. */
+/* All that differs between kernels. Kbuild includes it everywhere; probes.c gives the HAVE_s. */
 #ifndef ZROCE_COMPAT_H
 #define ZROCE_COMPAT_H
 
-#include <linux/cleanup.h>
 #include <linux/hrtimer.h>
+#include <linux/mutex.h>
+#include <linux/rcupdate.h>
 #include <linux/timer.h>
 #include <linux/udp.h>
 
 #include "probes.h"
 
-#if !IS_ENABLED(CONFIG_INFINIBAND)
-#error "zroce needs a kernel with CONFIG_INFINIBAND"
-#elif !IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
-#error "zroce needs a kernel with CONFIG_INFINIBAND_USER_ACCESS"
-#elif !IS_ENABLED(CONFIG_INFINIBAND_VIRT_DMA)
-#error "zroce needs a kernel with CONFIG_INFINIBAND_VIRT_DMA, and so without CONFIG_HIGHMEM"
-#elif !IS_ENABLED(CONFIG_64BIT)
-#error "zroce needs a kernel with CONFIG_64BIT"
-#elif !IS_ENABLED(CONFIG_INET)
-#error "zroce needs a kernel with CONFIG_INET"
-#elif !IS_ENABLED(CONFIG_NET_UDP_TUNNEL)
-#error "zroce needs a kernel with CONFIG_NET_UDP_TUNNEL"
-#elif !IS_ENABLED(CONFIG_NETFILTER)
-#error "zroce needs a kernel with CONFIG_NETFILTER"
-#elif !IS_ENABLED(CONFIG_CRC32)
-#error "zroce needs a kernel with CONFIG_CRC32"
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized __attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
+/* Only the two kinds of guard() that the driver uses. */
+#ifndef HAVE_GUARD
+static inline void *zroce_take_mutex(struct mutex *lock)
+{
+	mutex_lock(lock);
+	return lock;
+}
+
+static inline void zroce_release_mutex(void **held)
+{
+	mutex_unlock(*held);
+}
+
+static inline void *zroce_take_rcu(void)
+{
+	rcu_read_lock();
+	return NULL;
+}
+
+static inline void zroce_release_rcu(void **held)
+{
+	rcu_read_unlock();
+}
+
+#define guard(kind) \
+	void *__UNIQUE_ID(guard) __attribute__((__cleanup__(zroce_release_##kind), __unused__)) = \
+		zroce_take_##kind
+#endif
+
+#ifdef CONFIG_UML
+#define kernel_fpu_begin_mask(mask) kernel_fpu_begin()
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP

@@ -3,7 +3,41 @@
  * Never linked. Kbuild compiles each case alone to learn what the kernel has:
  * stable and vendor kernels backport, so version numbers mislead.
  */
-#if defined(PROBE_HRTIMER_SETUP)
+#if defined(REQUIREMENTS)
+/* This case alone must compile, so that a broken compiler is not taken for an old kernel. */
+#include <linux/version.h>
+
+/* Red Hat's 5.14 has had the RDMA core of later kernels since its 9.4. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) && \
+	!(defined(RHEL_MAJOR) && RHEL_MAJOR * 100 + RHEL_MINOR >= 904)
+#error "zroce needs Linux 6.1 or later"
+#elif !IS_ENABLED(CONFIG_INFINIBAND)
+#error "zroce needs a kernel with CONFIG_INFINIBAND"
+#elif !IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
+#error "zroce needs a kernel with CONFIG_INFINIBAND_USER_ACCESS"
+#elif !IS_ENABLED(CONFIG_INFINIBAND_VIRT_DMA)
+#error "zroce needs a kernel with CONFIG_INFINIBAND_VIRT_DMA, and so without CONFIG_HIGHMEM"
+#elif !IS_ENABLED(CONFIG_64BIT)
+#error "zroce needs a kernel with CONFIG_64BIT"
+#elif !IS_ENABLED(CONFIG_INET)
+#error "zroce needs a kernel with CONFIG_INET"
+#elif !IS_ENABLED(CONFIG_NET_UDP_TUNNEL)
+#error "zroce needs a kernel with CONFIG_NET_UDP_TUNNEL"
+#elif !IS_ENABLED(CONFIG_NETFILTER)
+#error "zroce needs a kernel with CONFIG_NETFILTER"
+#elif !IS_ENABLED(CONFIG_CRC32)
+#error "zroce needs a kernel with CONFIG_CRC32"
+#else
+#include <rdma/ib_verbs.h>
+void *probe = ib_register_device;
+#endif
+
+#elif defined(PROBE_GUARD)
+#include <linux/mutex.h>
+#include <linux/rcupdate.h>
+void *probe[] = { class_mutex_destructor, class_rcu_destructor };
+
+#elif defined(PROBE_HRTIMER_SETUP)
 #include <linux/hrtimer.h>
 void *probe = hrtimer_setup;
 

@@ -25,6 +25,16 @@ static bool next_hop(struct sk_buff *skb, struct net_device *vlan, u8 *mac)
 	return known;
 }
 
+/* vlan_dev_real_dev() would skip the outer VLAN of a stacked pair. */
+static struct net_device *device_below(struct net_device *vlan)
+{
+#if IS_ENABLED(CONFIG_VLAN_8021Q)
+	return vlan_dev_priv(vlan)->real_dev;
+#else
+	return NULL;
+#endif
+}
+
 static unsigned int tag_with_priority(void *priv, struct sk_buff *skb,
 				      const struct nf_hook_state *state)
 {
@@ -40,7 +50,7 @@ static unsigned int tag_with_priority(void *priv, struct sk_buff *skb,
 	eth_header(skb, vlan, ntohs(skb->protocol), mac, NULL, skb->len);
 	__vlan_hwaccel_put_tag(skb, vlan_dev_vlan_proto(vlan),
 			       vlan_dev_vlan_id(vlan) | skb->priority << VLAN_PRIO_SHIFT);
-	skb->dev = vlan_dev_priv(vlan)->real_dev;
+	skb->dev = device_below(vlan);
 	dev_queue_xmit(skb);
 	return NF_STOLEN;
 }
