@@ -13,6 +13,7 @@ GUEST = TOP / "tools/guest"
 CACHE = Path(os.environ.get("ZROCE_CACHE")
              or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zroce")
 BOOT_MODULES = "virtio_pci", "9pnet_virtio", "9p", "overlay"
+COMMON_ARGS = "loglevel=5 panic=-1 oops=panic printk.devkmsg=on"
 MODULE_SOURCES = "Kbuild", "kernel", "uapi"
 
 
@@ -32,13 +33,14 @@ class Kernel:
             name = output_of(f"get kernel {name}", GUEST / "kernel.sh", name)
         self.directory = Path(name).resolve()
         releases = list(self.directory.glob("lib/modules/*"))
-        if len(releases) != 1 or not (self.directory / "vmlinuz").exists():
+        self.user_mode = (self.directory / "linux").is_file()
+        if len(releases) != 1 or not self.image().exists():
             raise Failure(f"{name} is not a kernel directory: see zroce(1)")
         self.modules = releases[0]
 
     def image(self) -> Path:
         """Unpacking itself takes an emulated kernel seconds, so prefer the unpacked one."""
-        unpacked = self.directory / "vmlinux"
+        unpacked = self.directory / ("linux" if self.user_mode else "vmlinux")
         return unpacked if unpacked.exists() else self.directory / "vmlinuz"
 
     def boot_modules(self) -> list[Path]:

@@ -7,15 +7,14 @@ import subprocess
 from pathlib import Path
 
 from .common import program, say
-from .image import CACHE, Kernel
+from .image import CACHE, COMMON_ARGS, Kernel
 
 # String instructions are emulated a byte at a time, so hide the hints that they are fast.
 EMULATED_CPU = "max,-erms,-fsrm"
 # The default machine computes its interrupt routes in ACPI: a minute of a debug kernel's time.
 MACHINE = "q35,sata=off,smbus=off,i8042=off"
 KVM_PROBE_SECONDS = 10
-KERNEL_ARGS = ("console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check "
-               "cryptomgr.notests printk.devkmsg=on")
+KERNEL_ARGS = f"{COMMON_ARGS} console=ttyS0 tsc=reliable no_timer_check cryptomgr.notests"
 
 
 def bare_machine(kernel: Kernel) -> list[str]:
@@ -44,7 +43,7 @@ def kvm_works(kernel: Kernel) -> bool:
     if not answer.exists() or not answer.read_text().startswith(boot):
         works = boots_with_kvm(kernel)
         if not works:
-            say("KVM does not work here; guests will be emulated")
+            say("KVM does not work here; guests will be emulated, unless you give --kernel uml")
         CACHE.mkdir(parents=True, exist_ok=True)
         answer.write_text(f"{boot} {'yes' if works else 'no'}\n")
     return answer.read_text().endswith("yes\n")

@@ -5,13 +5,11 @@ The guest and the runner share a job directory. The runner puts the command ther
 appends to "stdout" and "stderr", and writes "status" last. See tools/guest/init.sh.
 """
 import argparse
-import ctypes
 import os
 import re
 import select
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +17,10 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from . import image, qemu
+from . import image, machine, uml
 from .common import Commands, Failure, integer, program
 
 RUNNER_FAILED = 125
-PR_SET_PDEATHSIG = 1
 COMPLAINT = re.compile(
     r"^(\[[^]]*\] ?)*(WARNING:|(watchdog: )?BUG:|kernel BUG|Oops|UBSAN:|(rcu: )?INFO: |"
     r"Kernel panic|unregister_netdevice: waiting|kmemleak: \d+ new|.*page allocation failure|"
@@ -36,7 +33,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "run", help="run a command in a guest that has zroce devices",
         usage="zroce run [OPTION...] -- COMMAND [ARGUMENT...]",
-        description="Run COMMAND as root in a QEMU guest, in this directory and on this "
+        description="Run COMMAND as root in a guest, in this directory and on this "
         "machine's files. Only what it writes under this directory is kept. Host i is the "
         "network namespace host<i>, with device zr<i> at 10.0.0.<i+1>; COMMAND runs on host0.",
         epilog=f"The exit status is COMMAND's, or {RUNNER_FAILED} if the guest could not be "
@@ -44,7 +41,8 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("--hosts", type=integer(0, 64), default=2, metavar="N", help="hosts to wire (default 2)")
     add("--kernel", default="6.12", metavar="K",
-        help="6.1, 6.12 (default), 7.3, debug, or the path of a kernel directory")
+        help="6.1, 6.12 (default), 7.3, debug, uml (User-Mode Linux, which is fast without KVM), "
+        "or the path of a kernel directory")
     add("--cpus", type=integer(1, 255), default=2, metavar="N", help="CPUs (default 2)")
     add("--memory", type=integer(256, 1 << 22), default=2048, metavar="MB",
         help="memory (default 2048)")
@@ -68,6 +66,8 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
     settings = assignments({
         "work": Path.cwd(), "guest": image.GUEST, "modules": kernel.modules, "module": module,
         "provider": image.build_provider(), "hosts": args.hosts,
+        "job": job, "machine": "uml" if kernel.user_mode else "qemu",
+        "mhz": uml.clock_mhz() if kernel.user_mode else "",
         "terminal": f"rows {size.lines} cols {size.columns}" if terminal else "",
         # One stream keeps the order of the two.
         "stderr": "stdout" if os.path.sameopenfile(1, 2) else "stderr"})
@@ -100,25 +100,6 @@ def follow(guest: "subprocess.Popen[bytes]", job: Path) -> None:
             forward(stderr, 2)
 
 
-def die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
-def boot(line: list[str], job: Path, terminal: bool) -> None:
-    with open(job / "qemu", "wb") as log:
-        guest = subprocess.Popen(line, stdin=None if terminal else subprocess.DEVNULL,
-                                 stdout=None if terminal else log, stderr=log,
-                                 preexec_fn=die_with_parent)
-    try:
-        follow(guest, job)
-    finally:
-        guest.terminate()  # Lets QEMU restore the terminal.
-        try:
-            guest.wait(5)
-        except subprocess.TimeoutExpired:
-            guest.kill()
-
-
 def console_of(job: Path) -> str:
     return (job / "console").read_text(errors="replace")
 
@@ -133,22 +114,29 @@ def verdict(job: Path) -> int:
     if complaint := complaint_in(job):
         raise Failure(f"the guest's kernel complained:\n{complaint}")
     if not (job / "status").exists():
-        last_words = console_of(job).splitlines()[-20:] + (job / "qemu").read_text().splitlines()
+        last_words = console_of(job).splitlines()[-20:]
+        last_words += (job / "machine").read_text().splitlines()
         raise Failure("\n".join(["the guest stopped before the command ended:", *last_words]))
     return int((job / "status").read_text())
 
 
 def run(args: argparse.Namespace) -> int:
-    for name, package in (("qemu-system-x86_64", "qemu-system-x86"), ("modprobe", "kmod"),
-                          ("busybox", "busybox-static"), ("rdma", "iproute2")):
-        program(name, package)
+    program("modprobe", "kmod")
+    program("rdma", "iproute2")
+    if args.kernel == "uml":
+        uml.check_options(args)
+    elif "/" not in args.kernel:
+        program("qemu-system-x86_64", "qemu-system-x86")
     kernel = image.Kernel(args.kernel)
+    if kernel.user_mode:
+        uml.check_options(args)
     terminal = os.isatty(0) and os.isatty(1) and os.tcgetpgrp(0) == os.getpgrp()
     with tempfile.TemporaryDirectory(prefix="zroce-") as directory:
-        job = Path(directory)
+        job = Path(directory).resolve()
         write_job(job, args, kernel, terminal)
         try:
-            boot(qemu.command_line(args, kernel, job, terminal), job, terminal)
+            with machine.running(args, kernel, job, terminal) as guest:
+                follow(guest, job)
         except SystemExit:
             # Whoever gave up waiting will want to know why.
             if complaint := complaint_in(job):

@@ -13,16 +13,23 @@ export PATH=/bin
 # shellcheck source=/dev/null
 . /settings
 
-# share TAG DIRECTORY OPTIONS
+# share TAG HOST_DIRECTORY DIRECTORY 9P_OPTIONS
 share() {
-	mkdir -p "$2"
-	mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,access=any,$3" "$1" "$2"
+	mkdir -p "$3"
+	if [ "$machine" = qemu ]; then
+		mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,access=any,$4" "$1" "$3"
+	else
+		# As an option of hostfs, a path could not hold a comma.
+		mkdir "/hostfs-$1"
+		mount -t hostfs hostfs "/hostfs-$1"
+		mount -o bind "/hostfs-$1$2" "$3"
+	fi
 }
 
 for file in /*.ko; do
 	[ ! -e "$file" ] || insmod "$file"
 done
-share root /host ro,cache=loose
+share root / /host ro,cache=loose
 mount -t tmpfs -o size=90% tmpfs /memory
 mkdir /memory/upper /memory/work
 mount -t overlay -o lowerdir=/host,upperdir=/memory/upper,workdir=/memory/work overlay /new
@@ -45,6 +52,6 @@ ln -s fd/2 /new/dev/stderr
 mkdir -p /new/run/lock /new/run/zroce/written
 mount -o bind /memory/upper /new/run/zroce/written
 cp /busybox /settings /new/run/zroce
-share job /new/run/zroce/job cache=none
-[ "$work" = / ] || share work "/new$work" cache=loose
+share job "$job" /new/run/zroce/job cache=none
+[ "$work" = / ] || share work "$work" "/new$work" cache=loose
 exec switch_root /new /bin/bash "$guest/job.sh"

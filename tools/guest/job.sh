@@ -73,7 +73,14 @@ wire() {
 	done
 }
 
+# perftest will not run unless it finds the clock's rate there.
+complete_cpuinfo() {
+	busybox sed "/^model name/a cpu MHz\t\t: $mhz" /proc/cpuinfo >cpuinfo
+	busybox mount --bind cpuinfo /proc/cpuinfo
+}
+
 set_up() {
+	[ -z "$mhz" ] || complete_cpuinfo
 	busybox hostname zroce-guest
 	busybox rm -f /etc/hosts
 	printf '127.0.0.1 localhost zroce-guest\n::1 localhost\n' >/etc/hosts

@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # kernel.sh NAME: put a guest kernel in the cache and print its directory.
-# NAME is 6.1, 6.12, backports (or 7.3), debug, arm64 or source. Packages are
-# unpacked, never installed. The directory holds:
+# The names are at the end. Packages are unpacked, never installed. The directory holds:
 #
 #   vmlinuz  the image          lib/modules/RELEASE  its modules
 #   build    its headers        make                 make(1), with its compiler
+#
+# User-Mode Linux has the program "linux" in place of vmlinuz.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
@@ -151,39 +152,73 @@ arm64() {
 	printf '#!/bin/sh\nexec make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"\n' >./make
 }
 
-source_tree() {
-	use_apt amd64 bookworm bookworm-security
-	unpack linux-source-6.12
-	tar -xf usr/src/linux-source-6.12.tar.xz --strip-components=1 --one-top-level=linux
+# unpack_source PACKAGE
+unpack_source() {
+	unpack "$1"
+	tar -xf "usr/src/$1.tar.xz" --strip-components=1 --one-top-level=linux
 	rm -r usr
 }
 
-debug() {
-	local linux
+source_tree() {
+	use_apt amd64 bookworm bookworm-security
+	unpack_source linux-source-6.12
+}
+
+backports_source() {
+	use_apt amd64 trixie-backports
+	unpack_source "$(depends linux-source ^linux-source)"
+}
+
+# Passes make's output to the log, and says now and then how far it is.
+count_files() {
+	local line count=0
+
+	while IFS= read -r line; do
+		echo "$line"
+		[[ $line != '  CC '* ]] || ((++count % 200)) || say "compiled $count files"
+	done
+}
+
+# compile NAME SOURCE ARCH TARGET: from NAME.config, with its modules.
+compile() {
+	local linux make=(make ARCH="$3")
 
 	need bc bison flex libelf-dev libssl-dev
-	linux=$("$here/kernel.sh" source)/linux
-	say "building the debug kernel: about 12 minutes on two cores, once"
+	linux=$("$here/kernel.sh" "$2")/linux
+	say "building the $1 kernel: 5 to 12 minutes on two cores, once"
 	{
-		make -C "$linux" O="$dir/build" KCONFIG_ALLCONFIG="$here/debug.config" allnoconfig
-		make -C build -j"$(nproc)" bzImage modules
-		make -C build INSTALL_MOD_PATH="$dir" modules_install
-	} >build.log 2>&1 || { tail -20 build.log >&2; exit 1; }
-	cp build/arch/x86/boot/bzImage vmlinuz
-	printf '#!/bin/sh\nexec make "$@"\n' >./make
+		"${make[@]}" -C "$linux" O="$dir/build" KCONFIG_ALLCONFIG="$here/$1.config" allnoconfig &&
+			"${make[@]}" -C build -j"$(nproc)" "$4" modules &&
+			"${make[@]}" -C build INSTALL_MOD_PATH="$dir" modules_install
+	} 2>&1 | count_files >build.log || { tail -20 build.log >&2; exit 1; }
+	printf '#!/bin/sh\nexec %s "$@"\n' "${make[*]}" >./make
 	chmod +x make
 }
 
-name=${1:?usage: kernel.sh 6.1|6.12|7.3|debug|arm64|source}
+debug() {
+	compile debug source x86_64 bzImage
+	cp build/arch/x86/boot/bzImage vmlinuz
+}
+
+uml() {
+	compile uml backports-source um linux
+	cp build/linux linux
+}
+
+# A kernel that is compiled here is compiled again when its options change.
+configured() { echo "$1-$(grep ^CONFIG "$here/$1.config" | sha256sum | cut -c1-8)"; }
+
+name=${1:?usage: kernel.sh 6.1|6.12|7.3|debug|uml|arm64|source}
 case $name in
 6.1) get=(stock amd64 bookworm bookworm-security) ;;
 6.12) get=(stock 6.12-amd64 bookworm bookworm-security) ;;
 7.3 | backports) name=backports get=(backports) ;;
-debug) name=debug-$(grep ^CONFIG "$here/debug.config" | sha256sum | cut -c1-8) get=(debug) ;;
+debug | uml) get=("$name") name=$(configured "$name") ;;
 arm64) get=(arm64) ;;
 source) get=(source_tree) ;;
+backports-source) get=(backports_source) ;;
 *)
-	say "unknown kernel '$name': choose 6.1, 6.12, 7.3 or debug"
+	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, debug or uml"
 	exit 2
 	;;
 esac
