@@ -28,7 +28,7 @@ TOOL_DIR := $(DESTDIR)/usr/lib/zroce
 TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest
 
 PROVIDER := $(MAKE) -C providers/zroce O=$(CURDIR)/build$(if $(PREFIX),/prefix)
-NEED := tools/guest/packages.sh tools/guest/packages
+NEED := tools/guest/host.sh $(KERNEL) && tools/guest/packages.sh tools/guest/packages
 LDCONFIG = $(if $(DESTDIR),:,PATH=$$PATH:/sbin ldconfig)
 DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
 
@@ -117,7 +117,7 @@ bench:
 	@KERNEL=$(KERNEL) tools/bench/bench $(B)
 
 lint:
-	@$(NEED) tools/lint.packages
+	@tools/guest/packages.sh tools/guest/packages tools/lint.packages
 	@tools/lint.sh
 
 clean:

@@ -18,6 +18,13 @@ says() {
 # also PATTERN: the last command given to "says" printed this too.
 also() { grep -E -- "$1" <<<"$output" || ! echo "$output"; }
 
+# For a test that gets or builds a whole kernel or distribution of its own.
+only_if_slow_is_wanted() {
+	[ -z "${ZROCE_SLOW:-}" ] || return 0
+	skip "$1" "it runs with ZROCE_SLOW=1"
+	finish
+}
+
 as_nobody() { setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
 
 # Sets $scratch to a directory that goes when the test does.

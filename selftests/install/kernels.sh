@@ -14,23 +14,64 @@ builds() {
 		! grep . "${module%/*}/messages" && readelf -h "$module" | grep "Machine:.*$2"
 }
 
-# build_without OPTION: against a copy of the headers in which it is off.
-build_without() {
-	local headers=$scratch/$1 file
+# copy_headers: Debian's for 6.1, as $headers, in which files may be replaced.
+copy_headers() {
+	local kernel
 
-	cp -rs "$(readlink -f "$(tools/guest/kernel.sh 6.12)/build")" "$headers"
-	for file in .config include/config/auto.conf include/generated/autoconf.h; do
-		sed -Ei "/$1(_MODULE)?[= ]/d" "$headers/$file"
-	done
-	ZROCE_MODULE_DIR=$headers.out tools/guest/module.sh "$headers" .
+	kernel=$(tools/guest/kernel.sh 6.1) && rm -rf "$scratch/usr" "$scratch/out" || return
+	cp -al "$kernel/usr" "$scratch" 2>/dev/null || cp -a "$kernel/usr" "$scratch" || return
+	headers=$scratch/$(readlink "$kernel/build")
+	sed -i "s|$kernel|$scratch|" "$headers/Makefile"
+}
+
+# switch_off OPTION...
+switch_off() {
+	local IFS='|'
+
+	sed -Ei "/CONFIG_($*)(_MODULE)?[= ]/d" \
+		"$headers"/{.config,include/config/auto.conf,include/generated/autoconf.h}
+}
+
+# What 6.1.0 did not have yet.
+remove_backports() {
+	local linux=("$scratch"/usr/src/*-common/include/linux)
+
+	rm "${linux[0]}/cleanup.h" &&
+		sed -i '/define __uninitialized/d' "${linux[0]}/compiler_attributes.h" &&
+		grep -rlZE 'cleanup\.h|scoped_guard|^DEFINE_(FREE|GUARD|LOCK_GUARD|CLASS)' "${linux[0]}" |
+		xargs -0 perl -0pi -e 's/#include <linux.cleanup.h>//; s/scoped_guard\(\w+\)//;
+			s/^DEFINE_(?:FREE|GUARD|LOCK_GUARD|CLASS)\w*(\((?:[^()]|(?1))*\));?//mg'
+}
+
+build() { ZROCE_MODULE_DIR=$scratch/out tools/guest/module.sh "$headers" . "$@"; }
+
+builds_when_old_and_lean() {
+	copy_headers && remove_backports &&
+		switch_off VLAN_8021Q 'IPV6\w*' XPS RPS DEBUG_FS IP_MULTICAST 'XFRM\w*' &&
+		build && ! grep . "$scratch/out/messages"
+}
+
+# refused PATTERN [MAKE ARGUMENT...]: with that error and no other.
+refused() { says 2 "$1" build "${@:2}" && (($(grep -c 'error:' <<<"$output") == 1)); }
+
+refused_without() { copy_headers && switch_off "$1" && refused "CONFIG_$1\\>"; }
+
+refused_as_5_15() {
+	copy_headers &&
+		sed -i "s/\(define LINUX_VERSION_CODE\) .*/\1 $((5 << 16 | 15 << 8))/" \
+			"$headers/include/generated/uapi/linux/version.h" &&
+		refused 'needs Linux 6.1 or later'
 }
 
 for name in 6.1 6.12 7.3; do
 	check "Linux $name: no warning" builds "$name" X86-64
 done
 check "Linux 6.12 for arm64: no warning" builds arm64 AArch64
-for option in CONFIG_INFINIBAND CONFIG_NET_UDP_TUNNEL; do
-	check "a kernel without $option is refused by name" \
-		says 2 "$option\\>" build_without "$option"
+check "without guard(), __uninitialized, VLANs, IPv6 and more: no warning" builds_when_old_and_lean
+for option in INFINIBAND NET_UDP_TUNNEL; do
+	check "a kernel without CONFIG_$option is refused by name" refused_without "$option"
 done
+check "Linux 5.15 gets one error" refused_as_5_15
+check "a broken compiler is not taken for an old kernel" \
+	eval 'copy_headers && refused "unrecognized .*-fbroken" KCFLAGS=-fbroken'
 finish

@@ -59,15 +59,24 @@ def cpio_entry(name: str, mode: int, data: bytes = b"") -> bytes:
     return header + bytes(-len(header) % 4) + data + bytes(-len(data) % 4)
 
 
+def busybox() -> bytes:
+    """A static one. Its package cannot be installed beside the usual one, so unpack it."""
+    installed = shutil.which("busybox")
+    if installed and b"/ld-linux" not in (data := Path(installed).read_bytes())[:4096]:
+        return data
+    return Path(output_of("get busybox", GUEST / "kernel.sh", "busybox"), "busybox").read_bytes()
+
+
+def unpacked_module(path: Path) -> bytes:
+    if path.suffix == ".zst":
+        return subprocess.run([program("zstdcat", "zstd"), path], stdout=subprocess.PIPE).stdout
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
 def initramfs(kernel: Kernel, settings: bytes) -> bytes:
-    files = {"init": (GUEST / "init.sh").read_bytes(),
-             "busybox": Path(program("busybox", "busybox-static")).read_bytes(),
-             "settings": settings}
-    if b"/ld-linux" in files["busybox"][:4096]:
-        raise Failure("busybox is not static: install the package busybox-static")
+    files = {"init": (GUEST / "init.sh").read_bytes(), "busybox": busybox(), "settings": settings}
     for index, path in enumerate(kernel.boot_modules()):
-        data = path.read_bytes()
-        files[f"{index:02}.ko"] = lzma.decompress(data) if path.suffix == ".xz" else data
+        files[f"{index:02}.ko"] = unpacked_module(path)
     entries = [cpio_entry(name, 0o100755, data) for name, data in files.items()]
     return b"".join(entries) + cpio_entry("TRAILER!!!", 0)
 

@@ -12,14 +12,18 @@ from .image import CACHE, COMMON_ARGS, Kernel
 # String instructions are emulated a byte at a time, so hide the hints that they are fast.
 EMULATED_CPU = "max,-erms,-fsrm"
 # The default machine computes its interrupt routes in ACPI: a minute of a debug kernel's time.
-MACHINE = "q35,sata=off,smbus=off,i8042=off"
+MACHINE = "q35,sata=off,smbus=off"
 KVM_PROBE_SECONDS = 10
 KERNEL_ARGS = f"{COMMON_ARGS} console=ttyS0 tsc=reliable no_timer_check cryptomgr.notests"
 
 
 def bare_machine(kernel: Kernel) -> list[str]:
-    return [program("qemu-system-x86_64", "qemu-system-x86"), "-nodefaults", "-no-user-config",
-            "-machine", MACHINE, "-display", "none", "-no-reboot", "-kernel", str(kernel.image())]
+    qemu = program("qemu-system-x86_64", "qemu-system-x86")
+    # Before QEMU 7, as on Ubuntu 22.04, the keyboard cannot be left out.
+    options = subprocess.run([qemu, "-machine", "q35,help"], capture_output=True).stdout
+    machine = MACHINE + (",i8042=off" if b"i8042" in options else "")
+    return [qemu, "-nodefaults", "-no-user-config", "-machine", machine, "-display", "none",
+            "-no-reboot", "-kernel", str(kernel.image())]
 
 
 def boots_with_kvm(kernel: Kernel) -> bool:

@@ -5,6 +5,7 @@ The guest and the runner share a job directory. The runner puts the command ther
 appends to "stdout" and "stderr", and writes "status" last. See tools/guest/init.sh.
 """
 import argparse
+import math
 import os
 import re
 import select
@@ -15,10 +16,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Callable
 
 from . import image, machine, uml
-from .common import Commands, Failure, integer, program
+from .common import Commands, Failure, integer, program, say
 
 RUNNER_FAILED = 125
 COMPLAINT = re.compile(
@@ -27,6 +28,16 @@ COMPLAINT = re.compile(
     r"-+\[ cut here)", re.MULTILINE)
 # These describe the host's session, and would mislead in the guest.
 HOST_ONLY = "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "MAKEFLAGS", "MAKELEVEL", "MFLAGS"
+
+
+def quantity(units: str, example: str, limit: float = math.inf) -> Callable[[str], str]:
+    """A number and its unit, as tc spells them."""
+    def parse(text: str) -> str:
+        found = re.fullmatch(rf"([0-9]+(\.[0-9]+)?)({units})", text.lower())
+        if not found or float(found[1]) > limit:
+            raise argparse.ArgumentTypeError(f"'{text}' is not {example}")
+        return found[0]
+    return parse
 
 
 def register(commands: Commands) -> None:
@@ -40,9 +51,16 @@ def register(commands: Commands) -> None:
         "started or its kernel complained.")
     add = parser.add_argument
     add("--hosts", type=integer(0, 64), default=2, metavar="N", help="hosts to wire (default 2)")
+    add("--isolate", action="store_true", help="let each host see only its own device")
+    add("--loss", type=quantity("%?", "a percentage", 100), metavar="PERCENT",
+        help="lose this share of the packets between hosts")
+    add("--delay", type=quantity("us|ms|s", "a time such as 500us or 2ms"), metavar="TIME",
+        help="delay each packet, one way: 500us, 2ms")
+    add("--rate", type=quantity("[kmg]bit", "a rate such as 100mbit or 1gbit"), metavar="RATE",
+        help="limit each host's link: 100mbit, 1gbit")
     add("--kernel", default="6.12", metavar="K",
-        help="6.1, 6.12 (default), 7.3, debug, uml (User-Mode Linux, which is fast without KVM), "
-        "or the path of a kernel directory")
+        help="6.1, 6.12 (default), 7.3, uml (User-Mode Linux, which is fast without KVM), "
+        "cloud, rt, debug, or the path of a kernel directory")
     add("--cpus", type=integer(1, 255), default=2, metavar="N", help="CPUs (default 2)")
     add("--memory", type=integer(256, 1 << 22), default=2048, metavar="MB",
         help="memory (default 2048)")
@@ -66,6 +84,8 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
     settings = assignments({
         "work": Path.cwd(), "guest": image.GUEST, "modules": kernel.modules, "module": module,
         "provider": image.build_provider(), "hosts": args.hosts,
+        "isolate": "yes" if args.isolate else "", "as_rxe": "",
+        "loss": args.loss or "", "delay": args.delay or "", "rate": args.rate or "",
         "job": job, "machine": "uml" if kernel.user_mode else "qemu",
         "mhz": uml.clock_mhz() if kernel.user_mode else "",
         "terminal": f"rows {size.lines} cols {size.columns}" if terminal else "",
@@ -74,7 +94,7 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
     (job / "initramfs").write_bytes(image.initramfs(kernel, settings))
 
     environment = {name: value for name, value in os.environ.items() if name not in HOST_ONLY}
-    environment["PATH"] = environment.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    environment["PATH"] = environment.get("PATH", os.defpath) + ":/usr/sbin:/sbin:/run/zroce/bin"
     environment["ZROCE_MODULE"] = module
     for name, words in (("environment", [f"{key}={value}" for key, value in environment.items()]),
                         ("command", args.command)):
@@ -117,10 +137,15 @@ def verdict(job: Path) -> int:
         last_words = console_of(job).splitlines()[-20:]
         last_words += (job / "machine").read_text().splitlines()
         raise Failure("\n".join(["the guest stopped before the command ended:", *last_words]))
+    if (job / "idle").exists():
+        say("no RDMA packet went between the hosts. If you meant some to, both ends may have "
+            "taken the same device: give --isolate")
     return int((job / "status").read_text())
 
 
 def run(args: argparse.Namespace) -> int:
+    if subprocess.run([image.GUEST / "host.sh", args.kernel]).returncode:
+        return RUNNER_FAILED
     program("modprobe", "kmod")
     program("rdma", "iproute2")
     if args.kernel == "uml":

@@ -9,6 +9,5 @@ as_root=()
 [ "$(id -u)" = 0 ] || as_root=(--map-root-user)
 # shellcheck disable=SC2016
 exec unshare "${as_root[@]}" --mount sh -ec '
-	mount --bind "$0/etc/alternatives" /etc/alternatives
 	mount --bind "$0/usr" /usr
 	PATH=/usr/bin exec make "$@"' "$toolchain" "$@"

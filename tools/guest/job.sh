@@ -8,6 +8,8 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 cd /run/zroce || exit
 # shellcheck source=/dev/null
 . ./settings
+# shellcheck source=tools/guest/cluster.sh
+. "$guest/cluster.sh"
 
 busybox() { /run/zroce/busybox "$@"; }
 
@@ -23,6 +25,9 @@ load() {
 	# shellcheck disable=SC2046
 	modprobe -a ib_core $(modinfo -F depends "$module" | busybox tr , ' ')
 	insmod "$module"
+	teach_modprobe
+	busybox mkdir bin
+	busybox ln -s "$guest/../zroce" bin/zroce
 
 	# Every verbs program would load each provider, and there is no hardware.
 	for file in /etc/libibverbs.d/*; do
@@ -32,45 +37,15 @@ load() {
 	[ -z "$provider" ] || echo "driver $provider" >/etc/libibverbs.d/zroce.driver
 }
 
-# Two hosts share a veth pair; any other number hang off a bridge.
-cable() {
-	local i
-
-	ip netns attach host0 1
-	for ((i = 1; i < hosts; i++)); do
-		ip netns add "host$i"
-	done
-	if ((hosts == 2)); then
-		ip link add eth0 mtu 9000 type veth peer name eth0 mtu 9000 netns host1
-		return
-	fi
-	ip netns add switch
-	ip -n switch link add br0 up type bridge mcast_snooping 0
-	for ((i = 0; i < hosts; i++)); do
-		ip -n switch link add "port$i" up mtu 9000 master br0 type veth \
-			peer name eth0 mtu 9000 netns "host$i"
-	done
-}
-
-wire() {
-	local i
-
-	cable
-	for ((i = 0; i < hosts; i++)); do
-		ip -n "host$i" -batch - <<-EOF
-			link set lo up
-			link set eth0 up
-			address add 10.0.0.$((i + 1))/24 dev eth0
-			address add fd00::$((i + 1))/64 dev eth0 nodad
-		EOF
-		echo "10.0.0.$((i + 1)) host$i" >>/etc/hosts
-	done
-	for ((i = 0; i < hosts; i++)); do
-		until [[ $(ip -n "host$i" link show eth0) == *"state UP"* ]]; do
-			busybox sleep 0.1
-		done
-		ip netns exec "host$i" rdma link add "zr$i" type zroce netdev eth0
-	done
+# Commands for modprobe, because indexing the modules anew would take minutes.
+teach_modprobe() {
+	busybox mkdir -p /run/modprobe.d
+	busybox ln -s "$module" zroce.ko
+	busybox cat >/run/modprobe.d/zroce.conf <<-'EOF'
+		alias rdma-link-zroce zroce
+		install zroce [ -d /sys/module/zroce ] || /sbin/insmod /run/zroce/zroce.ko $CMDLINE_OPTS
+		remove zroce [ ! -d /sys/module/zroce ] || /sbin/rmmod zroce
+	EOF
 }
 
 # perftest will not run unless it finds the clock's rate there.
@@ -91,7 +66,7 @@ set_up() {
 		echo 1 >/proc/sys/net/core/devconf_inherit_init_net
 	fi
 	load
-	((hosts == 0)) || wire
+	make_cluster
 }
 
 run_command() {
@@ -129,6 +104,7 @@ if ((status)); then
 else
 	(run_command) </dev/null >&3 2>&4 3>&- 4>&-
 	status=$?
+	! wire_was_idle || : >job/idle
 fi
 
 # The pipes drain once nobody holds them; do not wait for ever on the unkillable.

@@ -19,11 +19,15 @@ say() { echo "zroce: $*" >&2; }
 # need PACKAGE...: tools that only some kernels call for.
 need() { "$here/packages.sh" <(echo "$@"); }
 
-# The Debian mirror that this machine already uses.
+# mirror debian|debian-security: the one that this machine uses, or else Debian's own.
+# Other vendors' repositories borrow the names of its suites, but seldom its path and "main" too.
 mirror() {
 	# shellcheck disable=SC2016
-	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
-		awk -v suite="$1" '$2 ~ suite { print $1; exit }'
+	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' |
+		awk -v archive="$1" '
+			!found && $1 ~ "/" archive "(.list)?/?$" && $3 == "main" &&
+			$2 ~ /^(bookworm|trixie|forky|sid|(old|un)?stable|testing)(-security)?$/ { found = $1 }
+			END { print found ? found : "http://deb.debian.org/" archive }'
 }
 
 # use_apt ARCH SUITE...: a private package index, so that no root is needed.
@@ -31,38 +35,47 @@ use_apt() {
 	local arch=$1 suite uri keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 
 	shift
+	[ -e "$keyring" ] || need debian-archive-keyring
+	say "reading Debian's list of packages"
 	mkdir -p apt/lists/partial apt/cache
 	for suite; do
 		case $suite in
-		*-security) uri=$(mirror '-security$') ;;
-		*) uri=$(mirror '^(bookworm|trixie|stable)$') ;;
+		*-security) uri=$(mirror debian-security) ;;
+		*) uri=$(mirror debian) ;;
 		esac
-		if [ -z "$uri" ]; then
-			say "apt knows no Debian mirror for $suite; give a kernel directory instead"
-			exit 1
-		fi
 		echo "deb [signed-by=$keyring] $uri $suite main"
 	done >apt/sources.list
-	apt=(-q -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/nonexistent
+	apt=(-qq -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/nonexistent
 	     -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache"
 	     -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)"
 	     -o "APT::Architecture=$arch" -o "APT::Architectures::=$arch")
 	apt-get "${apt[@]}" update >&2
 }
 
-# depends PACKAGE PATTERN: those of its dependencies that match.
+# depends PACKAGE PATTERN: those of its dependencies that match, without their alternatives.
 depends() {
 	apt-cache "${apt[@]}" show --no-all-versions "$1" | sed -n 's/^\(Pre-\)\?Depends: //p' |
-		tr ',|' '\n' | awk '{ print $1 }' | { grep -E "$2" || true; }
+		tr , '\n' | awk '{ print $1 }' | { grep -E "$2" || true; }
+}
+
+# extract DIRECTORY DEB...
+extract() {
+	local deb
+
+	for deb in "${@:2}"; do
+		dpkg -x "$deb" "$1"
+		rm "$deb"
+	done
 }
 
 unpack() {
-	local deb
+	local name bytes
 
-	apt-get "${apt[@]}" download "$@" >&2
-	for deb in *.deb; do
-		dpkg -x "$deb" .
-		rm "$deb"
+	for name; do
+		bytes=$(apt-cache "${apt[@]}" show --no-all-versions "$name" | sed -n 's/^Size: //p')
+		((bytes < 1000000)) || say "downloading and unpacking $name ($((bytes / 1000000)) MB)"
+		apt-get "${apt[@]}" download "$name" >&2
+		extract . ./*.deb
 	done
 }
 
@@ -120,6 +133,7 @@ stock() {
 	[ -d lib/modules ] || ln -s usr/lib lib
 	release=$(ls lib/modules)
 	cp "$(find . -name 'vmlinuz*' -type f -print -quit)" vmlinuz
+	say "preparing Linux $release to boot quickly"
 	unpack_image
 	# Decompressing in the guest costs seconds at each boot.
 	find lib/modules/ -name '*.ko.xz' \( -path '*/net/*' -o -path '*/infiniband/*' -o -path '*/fs/*' \
@@ -128,12 +142,32 @@ stock() {
 	depmod -b . "$release"
 }
 
+# The cloud kernel lacks 9p, by which the guest sees this machine's files.
+cloud() {
+	local linux
+
+	stock 6.12-cloud-amd64 bookworm bookworm-security
+	linux=$("$here/kernel.sh" source)/linux
+	say "building 9p for it"
+	mkdir 9p
+	cp -r "$linux/net/9p" 9p/net
+	cp -r "$linux/fs/9p" 9p/fs
+	echo 'obj-m := net/ fs/' >9p/Kbuild
+	MAKEFLAGS='' make -s -j"$(nproc)" -C build M="$dir/9p" CONFIG_{NET_9P,NET_9P_VIRTIO,9P_FS}=m
+	install -D -m644 -t "$(echo lib/modules/*)/kernel/fs/9p" 9p/*/*.ko
+	rm -r 9p
+	depmod -b . "$(ls lib/modules)"
+}
+
 # The backported kernel's headers need the compiler and libc of its own suite.
 backports() {
-	need debootstrap
 	stock amd64 trixie-backports
-	debootstrap --variant=minbase --include=gcc,make,libc6-dev,libelf1t64,libdw1t64 \
-		trixie toolchain "$(mirror '^(bookworm|trixie|stable)$')" >toolchain.log
+	use_apt amd64 trixie
+	say "downloading and unpacking its compiler"
+	apt-get "${apt[@]}" -o Debug::NoLocking=1 --download-only --no-install-recommends install \
+		gcc make libc6-dev libelf1t64 libdw1t64 bash dash coreutils diffutils findutils grep sed mawk
+	extract toolchain apt/cache/archives/*.deb
+	ln -s mawk toolchain/usr/bin/awk
 	cp "$here/chroot-make.sh" make
 }
 
@@ -150,6 +184,12 @@ arm64() {
 	unpack "$kbuild"
 	link_headers arm64
 	printf '#!/bin/sh\nexec make ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- "$@"\n' >./make
+}
+
+static_busybox() {
+	use_apt amd64 bookworm bookworm-security
+	unpack busybox-static
+	mv bin/busybox .
 }
 
 # unpack_source PACKAGE
@@ -208,17 +248,20 @@ uml() {
 # A kernel that is compiled here is compiled again when its options change.
 configured() { echo "$1-$(grep ^CONFIG "$here/$1.config" | sha256sum | cut -c1-8)"; }
 
-name=${1:?usage: kernel.sh 6.1|6.12|7.3|debug|uml|arm64|source}
+name=${1:?usage: kernel.sh NAME}
 case $name in
 6.1) get=(stock amd64 bookworm bookworm-security) ;;
 6.12) get=(stock 6.12-amd64 bookworm bookworm-security) ;;
+cloud) get=(cloud) ;;
+rt) get=(stock 6.12-rt-amd64 bookworm bookworm-security) ;;
 7.3 | backports) name=backports get=(backports) ;;
 debug | uml) get=("$name") name=$(configured "$name") ;;
 arm64) get=(arm64) ;;
+busybox) get=(static_busybox) ;;
 source) get=(source_tree) ;;
 backports-source) get=(backports_source) ;;
 *)
-	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, debug or uml"
+	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, uml, cloud, rt or debug"
 	exit 2
 	;;
 esac
@@ -228,7 +271,7 @@ mkdir -p "$cache/kernels"
 exec 9>"$dir.lock"
 flock 9
 if [ ! -e "$dir/.complete" ]; then
-	say "getting kernel '$name' into $dir (nothing is installed on this machine)"
+	say "getting '$name' into $dir (nothing is installed on this machine)"
 	rm -rf "$dir"
 	mkdir "$dir"
 	cd "$dir"

@@ -12,9 +12,15 @@ if ! command -v dpkg-query >/dev/null; then
 	say "not Debian, so installing nothing; you need the equivalents of: ${wanted//$'\n'/ }"
 	exit 0
 fi
-# shellcheck disable=SC2016
-mapfile -t missing < <(comm -23 <(echo "$wanted") \
-	<(dpkg-query -Wf '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u))
+
+# With the names that they provide: Debian 13's libelf1t64 stands for libelf1.
+installed() {
+	# shellcheck disable=SC2016
+	dpkg-query -Wf '${db:Status-Status} ${Package}, ${Provides}\n' | sed -n 's/^installed //p' |
+		tr , '\n' | awk '{ print $1 }' | sort -u
+}
+
+mapfile -t missing < <(comm -23 <(echo "$wanted") <(installed))
 ((${#missing[@]})) || exit 0
 
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600

@@ -24,8 +24,8 @@ list_written() {
 }
 
 forget_zroce() {
-	rmmod zroce && rm /etc/libibverbs.d/zroce.driver && shrink_modules &&
-		mount -t tmpfs hidden "$CHECKOUT" || return
+	rmmod zroce && rm /etc/libibverbs.d/zroce.driver /run/modprobe.d/zroce.conf /run/zroce/bin/zroce &&
+		shrink_modules && mount -t tmpfs hidden "$CHECKOUT" || return
 	rm -f /var/lib/man-db/auto-update
 	ip link add eth0 up type veth peer name eth1 && ip link set eth1 up &&
 		ip address add 10.0.0.1/24 dev eth0 && list_written >/run/before

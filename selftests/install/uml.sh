@@ -1,0 +1,13 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The User-Mode Linux guest does all that QEMU's does.
+. selftests/lib.sh
+. selftests/install/helpers.sh
+only_if_slow_is_wanted "User-Mode Linux"
+
+check "the kernel builds" tools/guest/kernel.sh uml || finish
+subtests run env KERNEL=uml selftests/install/run.sh
+subtests cluster env KERNEL=uml selftests/install/cluster.sh
+check "make demo" says 0 '^ *65536 +2000 ' make demo KERNEL=uml
+finish
