@@ -120,6 +120,8 @@ static void free_device(struct verbs_device *device)
 
 static const struct verbs_match_ent match_table[] = {
 	{ .kind = VERBS_MATCH_DRIVER_ID, .driver_id = ZROCE_DRIVER_ID },
+	/* Where RDMA netlink is barred, libibverbs learns no driver id and goes by the name. */
+	{ .kind = VERBS_MATCH_MODALIAS, .modalias = "rdma_device:*Nzr*" },
 	{},
 };
 

@@ -60,11 +60,15 @@ struct verbs_cq {
 	};
 };
 
+#define VERBS_MATCH_MODALIAS	2
 #define VERBS_MATCH_DRIVER_ID	3
 
 struct verbs_match_ent {
 	void *driver_data;
-	uint64_t driver_id;
+	union {
+		const char *modalias;
+		uint64_t driver_id;
+	};
 	uint16_t vendor;
 	uint16_t device;
 	uint8_t kind;

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # zroce up, down, check and top, with the wrong turns that a new user takes.
+# shellcheck disable=SC2016
 . selftests/lib.sh
 . selftests/install/helpers.sh
 
@@ -33,6 +34,19 @@ check "up: rxe has the port" says 1 'rxe holds UDP port 4791' zroce up eth0
 check "check: rxe has the port" says 1 'cure: .*modprobe -r rdma_rxe' zroce check
 check "down: leaves rxe alone" says 1 'rxe0 is not a zroce device' zroce down rxe0
 rdma link delete rxe0
+
+# A second driver on the netdev. Debian has no siw, and its rxe leaves a new namespace's port free.
+rival=rxe
+! modprobe -q siw || rival=siw
+ip netns add c
+ip -n c link add eth0 type veth
+in_ns c rdma link add zr0 type zroce netdev eth0
+in_ns c rdma link add other type "$rival" netdev eth0
+check "up: another driver's device on the netdev" \
+	says 0 'warning: eth0 also has the RDMA device other' in_ns c zroce up --no-wait eth0
+check "check: the same" says 1 '^warn +zr0 netdev: eth0 also has .* other' in_ns c zroce check
+rdma link delete other
+rdma link delete zr0
 modprobe -r rdma_rxe
 
 check "up: the link is down" says 1 'cure: sudo ip link set eth0 up' zroce up eth0
@@ -52,7 +66,21 @@ check "up: a VLAN shares the device below it" says 0 '^GID index: .*10.0.7.1' zr
 ip link delete eth0.7
 check "up: a name that is taken" says 1 'named zr0 already' zroce up eth1 --name zr0
 
+# pretend PROGRAM SCRIPT: for "pretending", it runs that before the real one.
+pretend() {
+	mkdir -p /tmp/pretend
+	printf '#!/bin/bash\n%s\nexec /sbin/%s "$@"\n' "$2" "$1" >"/tmp/pretend/$1"
+	chmod +x "/tmp/pretend/$1"
+}
+pretending() { PATH=/tmp/pretend:$PATH "$@"; }
+
+pretend modinfo '[ "$*" != "-F filename ib_core" ] || exec echo /lib/modules/6/updates/dkms/ib_core.ko'
+check "check: a vendor's ib_core" says 0 "^warn +ib_core: .*updates.* a vendor's" pretending zroce check
+check "libibverbs finds the device without RDMA netlink" \
+	says 0 '^ *zr0' build/selftests/install/without_netlink ibv_devices
+
 check "check: all is well, for any user" says 0 '^ok +zr0 transfer' as_nobody zroce check
+check "check: with no warning of a rival or a vendor" eval '! also "^warn.*(netdev|ib_core)" >/dev/null'
 check "check: the data did move" test "$(counter zr0 local_bytes)" -ge $((3 * 256 * 1024))
 check "check: names the release" also '^ok +zr0 provider: loads into rdma-core [0-9]{2}$'
 check "check: memlock" says 1 '^FAIL +memlock: .* 64 KiB' as_nobody prlimit --memlock=65536 zroce check
@@ -87,6 +115,18 @@ check "down: one" says 0 '^removed zr0 from eth0' zroce down eth0
 check "down: the other stays" test "$(ls /sys/class/infiniband)" = second
 check "down: all" says 0 '^removed second' zroce down
 check "down: again" says 0 'no zroce device' zroce down
+
+rmmod zroce
+pretend modprobe 'echo "modprobe: ERROR: could not insert: Key was rejected by service" >&2; exit 1'
+check "up: a vendor's ib_core" says 1 "warning: .*ib_core.ko is a vendor's" pretending zroce up eth0
+check "up: Secure Boot and no signature" also 'cure: .*install zroce-dkms'
+pretend modinfo '[ "$*" != "-F signer zroce" ] || exec echo DKMS module signing key'
+for key in /var/lib/dkms/mok.pub /var/lib/shim-signed/mok/MOK.der; do
+	install -D /dev/null "$key"
+	check "up: Secure Boot and $key" says 1 "cure: sudo mokutil --import $key" pretending zroce up eth0
+done
+check "up: loads the module; --no-wait needs no address" says 0 '^device: zr0' zroce up --no-wait eth1
+rdma link delete zr0
 ip link delete eth0
 
 # Between the first report and the last: 50 exchanges of 4 KiB, one packet corrupted.

@@ -24,6 +24,8 @@ def examine_device(device: system.Device, can_register: bool) -> Iterator[Findin
              findings.mtu(device, netdev), findings.node(device)]
     if found[-1].level != FAIL:
         found.append(findings.provider(device))
+    if rival := findings.rival(device):
+        found.append(rival)
     yield from found
     if gid and can_register and all(finding.level != FAIL for finding in found):
         yield findings.transfer(device, gid)
@@ -31,6 +33,8 @@ def examine_device(device: system.Device, can_register: bool) -> Iterator[Findin
 
 def examine(name: str) -> Iterator[Finding]:
     yield findings.module()
+    if vendor_core := findings.vendor_core():
+        yield vendor_core
     memlock = findings.memlock()
     yield memlock
     if conda := findings.conda():

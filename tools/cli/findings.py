@@ -19,6 +19,8 @@ CAP_IPC_LOCK = 14
 MIB = 1 << 20
 # ib_core leaves this much of a netdev's MTU for headers.
 HEADERS = 96
+# The keys that DKMS signs with: Ubuntu's, then its own.
+SIGNING_KEYS = "/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub"
 
 
 @dataclass
@@ -36,11 +38,42 @@ def module() -> Finding:
     release = os.uname().release
     if system.loaded("zroce"):
         return Finding(OK, "module", f"loaded on Linux {release}")
-    if system.attempt("modinfo", "zroce").returncode == 0:
+    if system.attempt("modprobe", "--dry-run", "zroce").returncode == 0:
         return Finding(FAIL, "module", "zroce is installed but not loaded", "sudo zroce up NETDEV")
     return Finding(FAIL, "module", f"zroce is not installed for Linux {release}",
                    f"install linux-headers-{release}, then zroce-dkms or 'sudo make install'; "
                    "or use 'zroce run', which needs no module")
+
+
+def vendor_core() -> Optional[Finding]:
+    """MLNX_OFED and DOCA replace the RDMA core, and leave the kernel's headers as they were."""
+    file = system.module_field("ib_core", "filename")
+    if not re.search(r"/modules/[^/]+/(updates|extra|weak-updates)/", file):
+        return None
+    return Finding(WARN, "ib_core", f"{file} is a vendor's, and zroce is built for the kernel's",
+                   "remove the vendor's RDMA stack (MLNX_OFED, DOCA); or use 'zroce run'")
+
+
+def signature() -> Finding:
+    """Why Secure Boot has refused the module."""
+    keys = [key for key in SIGNING_KEYS if os.path.exists(key)]
+    if keys and system.module_field("zroce", "signer"):
+        return Finding(FAIL, "module", "Secure Boot refuses the module's signature",
+                       f"sudo mokutil --import {keys[0]}, and reboot")
+    return Finding(FAIL, "module", "Secure Boot refuses the module, which DKMS has not signed",
+                   "sudo make uninstall, and install zroce-dkms in its place; or sign it with "
+                   "a key that is enrolled")
+
+
+def rival(device: Device) -> Optional[Finding]:
+    others = system.others_on(system.below_vlans(device.netdev))
+    if not others:
+        return None
+    return Finding(WARN, f"{device.name} netdev",
+                   f"{device.netdev} also has the RDMA device {', '.join(others)}, which may take "
+                   f"the packets and connections meant for {device.name}",
+                   "use another netdev, or remove that device; on mlx5, sudo devlink dev param set "
+                   "DEV name enable_roce value false cmode driverinit, then reload DEV")
 
 
 def free_port() -> Finding:

@@ -7,7 +7,7 @@ import time
 from typing import Optional
 
 from . import findings, system
-from .common import Commands, Failure
+from .common import Commands, Failure, say
 from .findings import FAIL, Finding
 from .system import Device, Gid
 
@@ -22,6 +22,8 @@ def register(commands: Commands) -> None:
         epilog="The exit status is 1 if the device cannot be added, or cannot be used yet.")
     parser.add_argument("netdev", metavar="NETDEV", help="an Ethernet interface, such as eth0")
     parser.add_argument("--name", help="the device's name (default: the first free zr<N>)")
+    parser.add_argument("--no-wait", action="store_true",
+                        help="only add the device: the link may be down, and have no address")
     parser.set_defaults(handler=up)
 
     parser = commands.add_parser(
@@ -35,6 +37,11 @@ def register(commands: Commands) -> None:
 def require(finding: Finding) -> None:
     if finding.level == FAIL:
         raise Failure(str(finding))
+
+
+def warn(finding: Optional[Finding]) -> None:
+    if finding:
+        say(f"warning: {finding}")
 
 
 def require_root(command: str) -> None:
@@ -51,8 +58,7 @@ def load(module: str) -> None:
     if module == "zroce" and "not found" in done.stderr:
         require(findings.module())
     if "Key was rejected" in done.stderr:
-        raise Failure("Secure Boot refuses the module's signature\n"
-                      "  cure: sudo mokutil --import /var/lib/dkms/mok.pub, and reboot")
+        require(findings.signature())
     raise Failure(f"{done.stderr.strip()}\n  dmesg may say why")
 
 
@@ -65,6 +71,7 @@ def add(netdev: str, wanted: Optional[str]) -> Device:
     require_root(f"up {netdev}")
     if not system.devices():
         require(findings.free_port())
+    warn(findings.vendor_core())
     for module in "zroce", "ib_uverbs", "rdma_ucm":
         load(module)
     name = wanted or free_name()
@@ -97,6 +104,9 @@ def up(args: argparse.Namespace) -> int:
     if args.name not in (None, device.name):
         raise Failure(f"{args.netdev} has a zroce device already, named {device.name}")
     print(f"device: {device.name} on {device.netdev}", flush=True)
+    warn(findings.rival(device))
+    if args.no_wait:
+        return 0
     require(findings.link(device, netdevs[args.netdev]))
     require(findings.mtu(device, netdevs[args.netdev]))
     gid = await_gid(device)

@@ -89,6 +89,16 @@ def devices() -> list[Device]:
             if "netdev" in link and is_zroce(link["ifname"])]
 
 
+def others_on(netdev: str) -> list[str]:
+    """The RDMA devices of other drivers that have this netdev."""
+    return [link["ifname"] for link in query("rdma", "link")
+            if link.get("netdev") == netdev and not is_zroce(link["ifname"])]
+
+
+def module_field(module: str, field: str) -> str:
+    return attempt("modinfo", "-F", field, module).stdout.strip()
+
+
 def port_is_bound() -> bool:
     tables = [path for path in (Path("/proc/net/udp"), Path("/proc/net/udp6")) if path.exists()]
     return any(line.split()[1].endswith(f":{ROCE_PORT:04X}")
