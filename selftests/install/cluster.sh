@@ -11,7 +11,7 @@ inside() {
 		selftests/install/guest/cluster.sh "$1"
 }
 
-subtests "by default" inside commands --hosts 0
+subtests "--as-rxe" inside commands --as-rxe
 check "both ends on one device pass, and are told so" says 0 '^zroce: no RDMA packet.*--isolate' inside shared
 subtests "--isolate" inside isolated --isolate --hosts 3
 subtests "shaped" inside shaped --isolate --loss 10% --delay 20ms --rate 2mbit

@@ -52,6 +52,8 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("--hosts", type=integer(0, 64), default=2, metavar="N", help="hosts to wire (default 2)")
     add("--isolate", action="store_true", help="let each host see only its own device")
+    add("--as-rxe", action="store_true",
+        help="put zroce in the place of rxe: the devices are rxe<i>, and stock librxe drives them")
     add("--loss", type=quantity("%?", "a percentage", 100), metavar="PERCENT",
         help="lose this share of the packets between hosts")
     add("--delay", type=quantity("us|ms|s", "a time such as 500us or 2ms"), metavar="TIME",
@@ -84,7 +86,7 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
     settings = assignments({
         "work": Path.cwd(), "guest": image.GUEST, "modules": kernel.modules, "module": module,
         "provider": image.build_provider(), "hosts": args.hosts,
-        "isolate": "yes" if args.isolate else "", "as_rxe": "",
+        "isolate": "yes" if args.isolate else "", "as_rxe": "yes" if args.as_rxe else "",
         "loss": args.loss or "", "delay": args.delay or "", "rate": args.rate or "",
         "job": job, "machine": "uml" if kernel.user_mode else "qemu",
         "mhz": uml.clock_mhz() if kernel.user_mode else "",

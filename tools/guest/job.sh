@@ -26,6 +26,7 @@ load() {
 	modprobe -a ib_core $(modinfo -F depends "$module" | busybox tr , ' ')
 	insmod "$module"
 	teach_modprobe
+	[ -z "$as_rxe" ] || insmod built/rdma_rxe.ko
 	busybox mkdir bin
 	busybox ln -s "$guest/../zroce" bin/zroce
 
@@ -38,13 +39,17 @@ load() {
 }
 
 # Commands for modprobe, because indexing the modules anew would take minutes.
+# A zroce that the command installs comes first.
 teach_modprobe() {
 	busybox mkdir -p /run/modprobe.d
-	busybox ln -s "$module" zroce.ko
+	busybox ln -s "${module%/*}" built
 	busybox cat >/run/modprobe.d/zroce.conf <<-'EOF'
 		alias rdma-link-zroce zroce
-		install zroce [ -d /sys/module/zroce ] || /sbin/insmod /run/zroce/zroce.ko $CMDLINE_OPTS
-		remove zroce [ ! -d /sys/module/zroce ] || /sbin/rmmod zroce
+		install zroce /sbin/modprobe -qi zroce || /sbin/insmod /run/zroce/built/zroce.ko
+	EOF
+	[ -z "$as_rxe" ] || busybox cat >>/run/modprobe.d/zroce.conf <<-'EOF'
+		alias rdma-link-rxe rdma_rxe
+		install rdma_rxe /sbin/modprobe zroce && /sbin/insmod /run/zroce/built/rdma_rxe.ko
 	EOF
 }
 

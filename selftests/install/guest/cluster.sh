@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # cluster.sh SCENE: what ../cluster.sh looks at inside each of its guests.
+# shellcheck disable=SC2016
 . selftests/lib.sh
 . selftests/install/helpers.sh
 
@@ -24,14 +25,24 @@ round_trip_takes() {
 		awk -F '[ /]' -v least="$2" '{ print } /^round-trip/ { good = $6 >= least } END { exit !good }'
 }
 
+is_zroce() { [ -d "/sys/class/infiniband/$1/zroce" ]; }
+
+# Under --as-rxe, so that one guest serves for both modules.
 commands() {
-	ip link add eth0 type veth
-	check "zroce is on the PATH" says 0 '^device: zr0' zroce up --no-wait eth0
-	check "modprobe zroce is harmless when it is loaded" modprobe zroce
-	check "modprobe -r zroce" eval 'modprobe -r zroce && [ ! -e /sys/module/zroce ]'
+	mv /etc/libibverbs.d/zroce.driver /tmp
+	check "stock rdma-core sees both devices" sees host0 "rxe0 rxe1"
+	check "they are zroce's" is_zroce rxe1
+	in_ns host1 ib_write_bw -F -n 20 -d rxe1 >/dev/null &
+	wait_until listening
+	check "ib_write_bw runs between them" ib_write_bw -F -n 20 -d rxe0 host1
+	check "zroce is on the PATH" says 0 '^removed rxe0' zroce down
+	check "modprobe is harmless for what is loaded" modprobe -a zroce rdma_rxe
+	check "modprobe -r" eval 'wait $! && modprobe -r rdma_rxe zroce && [ ! -e /sys/module/zroce ]'
 	check "modprobe zroce" eval 'modprobe zroce && [ -e /sys/module/zroce ]'
-	rmmod zroce
-	check "rdma link add loads it" rdma link add zr0 type zroce netdev eth0
+	check "modprobe rdma_rxe and a link of type rxe" \
+		eval 'modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0 && is_zroce rxe0'
+	rmmod rdma_rxe zroce
+	check "rdma link add loads the module" rdma link add zr0 type zroce netdev eth0
 }
 
 shared() {
