@@ -48,8 +48,11 @@ static inline void zroce_release_rcu(void **held)
 		zroce_take_##kind
 #endif
 
+/* User-Mode Linux is a process, so its host saves the vector registers. */
 #ifdef CONFIG_UML
-#define kernel_fpu_begin_mask(mask) kernel_fpu_begin()
+static inline void kernel_fpu_begin_mask(unsigned int mask)
+{
+}
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP

@@ -7,9 +7,14 @@
 /* This case alone must compile, so that a broken compiler is not taken for an old kernel. */
 #include <linux/version.h>
 
+#ifdef LINUX_VERSION_MAJOR
+#define RELEASE (LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL)
+#else
+#define RELEASE 0
+#endif
+
 /* Red Hat's 5.14 has had the RDMA core of later kernels since its 9.4. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0) && \
-	!(defined(RHEL_MAJOR) && RHEL_MAJOR * 100 + RHEL_MINOR >= 904)
+#if RELEASE < 601 && !(defined(RHEL_MAJOR) && RHEL_MAJOR * 100 + RHEL_MINOR >= 904)
 #error "zroce needs Linux 6.1 or later"
 #elif !IS_ENABLED(CONFIG_INFINIBAND)
 #error "zroce needs a kernel with CONFIG_INFINIBAND"

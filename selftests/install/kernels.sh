@@ -58,7 +58,7 @@ refused_without() { copy_headers && switch_off "$1" && refused "CONFIG_$1\\>"; }
 
 refused_as_5_15() {
 	copy_headers &&
-		sed -i "s/\(define LINUX_VERSION_CODE\) .*/\1 $((5 << 16 | 15 << 8))/" \
+		sed -Ei 's/(_MAJOR) .*/\1 5/; s/(_PATCHLEVEL) .*/\1 15/' \
 			"$headers/include/generated/uapi/linux/version.h" &&
 		refused 'needs Linux 6.1 or later'
 }

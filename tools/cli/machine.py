@@ -38,12 +38,13 @@ def start_uml(args: argparse.Namespace, kernel: Kernel, job: Path,
         # Opened afresh, because the guest makes it non-blocking.
         tty = files.enter_context(open("/dev/tty", "r+b", 0)).fileno() if terminal else None
         # It has a session of its own, because it ends by signalling its whole process group.
-        return subprocess.Popen(uml.command_line(args, kernel, job, tty), cwd=job,
-                                stdin=subprocess.DEVNULL,
-                                stdout=files.enter_context(open(job / "console", "ab")),
-                                stderr=files.enter_context(open(job / "machine", "wb")),
-                                pass_fds=[] if tty is None else [tty], start_new_session=True,
-                                preexec_fn=die_with_parent)
+        guest = subprocess.Popen(uml.command_line(args, kernel, job, tty), cwd=job,
+                                 stdin=subprocess.DEVNULL,
+                                 stdout=files.enter_context(open(job / "console", "ab")),
+                                 stderr=files.enter_context(open(job / "machine", "wb")),
+                                 pass_fds=[] if tty is None else [tty], start_new_session=True,
+                                 preexec_fn=die_with_parent)
+    return guest
 
 
 @contextmanager
