@@ -18,7 +18,7 @@ builds() {
 copy_headers() {
 	local kernel
 
-	kernel=$(tools/guest/kernel.sh 6.1) && rm -rf "$scratch/usr" "$scratch/out" || return
+	kernel=$(tools/guest/kernel.sh 6.1) && rm -rf "${scratch:?}"/{usr,out} || return
 	cp -al "$kernel/usr" "$scratch" 2>/dev/null || cp -a "$kernel/usr" "$scratch" || return
 	headers=$scratch/$(readlink "$kernel/build")
 	sed -i "s|$kernel|$scratch|" "$headers/Makefile"
