@@ -106,6 +106,7 @@ static inline void zroce_udp_accept_batches(struct sock *sk)
 #define ZROCE_DEVICE_FLUSH_CAPS (IB_DEVICE_FLUSH_GLOBAL | IB_DEVICE_ATOMIC_WRITE)
 #else
 #define ZROCE_DEVICE_FLUSH_CAPS 0
+#define IB_ACCESS_FLUSH_GLOBAL BIT(8)
 #define IB_WC_FLUSH 8
 #define IB_WC_ATOMIC_WRITE 9
 #endif

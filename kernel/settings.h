@@ -11,22 +11,31 @@ enum zroce_wire_mode {
 	ZROCE_WIRE_STRICT,
 };
 
+#define ZROCE_MAX_MBPS 4000000
+
+/* Name, default, least and greatest value, and description. */
+#define ZROCE_SETTINGS(setting)									\
+	setting(wire, ZROCE_WIRE_AUTO, 0, ZROCE_WIRE_STRICT,					\
+		"auto, or strict for single plain packets with no UDP checksum")		\
+	setting(local_path, 1, 0, 1, "Copy directly between QPs of one device")			\
+	setting(doorbell_delay_us, 25, 0, 1000, "How long to gather a stream of small requests")\
+	setting(ack_delay_us, 200, 0, 1000, "How long an ACK may wait for an answer to ride with")\
+	setting(extension, 1, 0, 1, "Offer selective resending and many paths to the peer")	\
+	setting(paths, ZROCE_MAX_LANES, 1, ZROCE_MAX_LANES, "UDP source ports for each QP")	\
+	setting(hold_limit_kb, SZ_64K, 0, SZ_16M, "Memory for early packets, in KiB")		\
+	setting(congestion_control, 1, 0, 1, "Use ECN and DCQCN, and back off on loss")		\
+	setting(cnp_interval_us, 50, 0, USEC_PER_SEC, "Least time between a QP's CNPs")		\
+	setting(cnp_dscp, 48, 0, 63, "DSCP of CNPs")						\
+	setting(dcqcn_period_us, 55, 1, USEC_PER_SEC, "Least time between changes of rate")	\
+	setting(dcqcn_min_rate_mbps, 1, 1, ZROCE_MAX_MBPS, "Least rate that CNPs can impose")	\
+	setting(max_rate_mbps, 0, 0, ZROCE_MAX_MBPS, "Cap on what the device sends; 0 for none")\
+	setting(polled_doorbell, 0, 0, 1, "Allow QPs whose doorbell a kernel thread watches")	\
+	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")
+
+#define ZROCE_SETTING_FIELD(name, ...) u32 name;
+
 struct zroce_settings {
-	u32 wire;
-	u32 local_path;
-	u32 doorbell_delay_us;
-	u32 ack_delay_us;
-	u32 extension;
-	u32 paths;
-	u32 hold_limit_kb;
-	u32 congestion_control;
-	u32 cnp_interval_us;
-	u32 cnp_dscp;
-	u32 dcqcn_period_us;
-	u32 dcqcn_min_rate_mbps;
-	u32 max_rate_mbps;
-	u32 polled_doorbell;
-	u32 dmabuf;
+	ZROCE_SETTINGS(ZROCE_SETTING_FIELD)
 };
 
 #define zroce_setting(port, name) READ_ONCE((port)->settings.name)

@@ -61,7 +61,7 @@ check_checkpatch() {
 	ignored+=,PREFER_DEFINED_ATTRIBUTE_MACRO,ARRAY_SIZE,STRCPY,STRNCPY # The kernel's helpers.
 	ignored+=,VOLATILE,MACRO_ARG_UNUSED
 	ignored+=,ASSIGN_IN_IF # It takes designated initialisers for assignments.
-	checkpatch "$ignored" '*.[ch]' :!kernel :!uapi :!selftests/fuzz/shim || status=1
+	checkpatch "$ignored" '*.[ch]' :!kernel :!uapi :!selftests/*/shim/* || status=1
 	return "$status"
 }
 

@@ -6,6 +6,7 @@
 #include <linux/string.h>
 #include <asm/barrier.h>
 
+#include "compat.h"
 #include "unaligned.h"
 
 /* For this much of the end, words are stored in ascending order. */
@@ -14,8 +15,8 @@
 static __always_inline void zroce_copy_words(void *dst, const void *src, size_t words)
 {
 #ifdef CONFIG_X86_64
-	/* Without FSRM, memcpy() is a loop of moves that is slower than this. */
-	if (!IS_ENABLED(CONFIG_KASAN)) {
+	/* Without FSRM, memcpy() is a loop of moves, which this beats. */
+	if (!IS_ENABLED(CONFIG_KASAN) && !cpu_feature_enabled(X86_FEATURE_FSRM)) {
 		asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
 		return;
 	}

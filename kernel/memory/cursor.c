@@ -1,14 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Moving from page to page, and from SGE to SGE. */
+/* Checking keys, and moving from page to page and from SGE to SGE. */
+#include "memory/copy.h"
 #include "memory/cursor.h"
 
-/* Not for ever: the writer may be waiting for this CPU's other cursor. */
-void zroce_cursor_give_way(const struct zroce_region *region)
+void zroce_cursor_open_buffer(struct zroce_cursor *cursor, void *data, u32 length)
 {
-	u64 deadline = ktime_get_ns() + 200 * NSEC_PER_USEC;
+	cursor->addr = data;
+	cursor->contiguous = length;
+	cursor->beyond = 0;
+	cursor->region = NULL;
+	cursor->status = ZROCE_CURSOR_OK;
+	cursor->sges_left = 0;
+}
 
-	while (atomic_read(&region->writers) && ktime_get_ns() < deadline)
-		cpu_relax();
+void zroce_cursor_open_sges(struct zroce_cursor *cursor, const struct zroce_domain *domain,
+			    const struct zroce_sge *sge, u32 count, u32 offset, u32 access)
+{
+	zroce_cursor_open_buffer(cursor, NULL, 0);
+	cursor->sges_left = count;
+	cursor->domain = domain;
+	cursor->sge = sge;
+	cursor->skip = offset;
+	cursor->access = access;
+}
+
+static __always_inline bool permits(const struct zroce_region *region,
+				    const struct zroce_domain *domain, u32 key, u32 access)
+{
+	if (!region->valid || region->key != key || region->pd != domain->pd ||
+	    (region->access & access) != access)
+		return false;
+	if (likely(!zroce_is_window(region)))
+		return true;
+	/* A window's key is no lkey. */
+	return access & ~IB_ACCESS_LOCAL_WRITE &&
+	       (region->kind == ZROCE_WINDOW_TYPE_1 || region->qp_id == domain->qp_id);
 }
 
 bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access)
@@ -19,12 +45,85 @@ bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access)
 	if (!region)
 		return false;
 	read_lock(&region->lock);
-	allowed = zroce_region_permits(region, domain, rkey, access);
+	allowed = permits(region, domain, rkey, access);
 	read_unlock(&region->lock);
 	return allowed;
 }
 
-static __always_inline bool next_sge(struct zroce_cursor *cursor)
+/* The wait is bounded, because the writer may be waiting for this CPU's other cursor. */
+static noinline void let_writer_go_first(const struct zroce_region *region)
+{
+	u64 deadline = ktime_get_ns() + 200 * NSEC_PER_USEC;
+
+	while (atomic_read(&region->writers) && ktime_get_ns() < deadline)
+		cpu_relax();
+}
+
+/* The one check of a key, a range and a right. */
+static __always_inline bool enter(struct zroce_cursor *cursor, const struct zroce_domain *domain,
+				  u32 key, u64 addr, u32 length, u32 access)
+{
+	struct zroce_region *region = zroce_region_find(domain, key);
+
+	if (unlikely(!region))
+		return false;
+	if (unlikely(atomic_read(&region->writers)))
+		let_writer_go_first(region);
+	read_lock(&region->lock);
+	if (unlikely(!permits(region, domain, key, access) ||
+		     !zroce_extent_covers(&region->extent, addr, length))) {
+		read_unlock(&region->lock);
+		return false;
+	}
+	/* The lock is now the cursor's, which sparse cannot follow. */
+	__release(&region->lock);
+	cursor->region = region;
+	cursor->position = addr - region->extent.iova + region->extent.offset;
+	cursor->beyond = length;
+	return true;
+}
+
+static __always_inline u32 next_page(struct zroce_cursor *cursor)
+{
+	const struct zroce_extent *extent = &cursor->region->extent;
+	u64 position = cursor->position;
+	u32 length = cursor->beyond;
+
+	if (extent->pages) {
+		u32 page_size = 1U << extent->page_shift, offset = position & (page_size - 1);
+		void *page = extent->pages[position >> extent->page_shift];
+
+		if (unlikely(!page)) {
+			cursor->status = ZROCE_CURSOR_ABSENT;
+			cursor->contiguous = 0;
+			return 0;
+		}
+		length = min(length, page_size - offset);
+		cursor->addr = page + offset;
+	} else {
+		cursor->addr = (void *)(uintptr_t)position;
+	}
+	cursor->position = position + length;
+	cursor->beyond -= length;
+	cursor->contiguous = length;
+	return length;
+}
+
+/* An access of no bytes needs no key. If this fails, the cursor is closed and at its end. */
+bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domain *domain, u32 key,
+			   u64 addr, u32 length, u32 access)
+{
+	if (likely(length && enter(cursor, domain, key, addr, length, access))) {
+		cursor->status = ZROCE_CURSOR_OK;
+		cursor->sges_left = 0;
+		next_page(cursor);
+		return true;
+	}
+	zroce_cursor_open_buffer(cursor, NULL, 0);
+	return !length;
+}
+
+static noinline bool next_sge(struct zroce_cursor *cursor)
 {
 	const struct zroce_sge *sge;
 
@@ -37,8 +136,7 @@ static __always_inline bool next_sge(struct zroce_cursor *cursor)
 			break;
 		cursor->skip -= sge->length;
 	}
-	if (!zroce_cursor_enter(cursor, cursor->domain, sge->lkey, sge->addr, sge->length,
-				cursor->access))
+	if (!enter(cursor, cursor->domain, sge->lkey, sge->addr, sge->length, cursor->access))
 		return false;
 	cursor->position += cursor->skip;
 	cursor->beyond -= cursor->skip;
@@ -48,27 +146,48 @@ static __always_inline bool next_sge(struct zroce_cursor *cursor)
 	return true;
 }
 
-static noinline u32 first_page_of_next_sge(struct zroce_cursor *cursor)
-{
-	return next_sge(cursor) ? zroce_cursor_next_page(cursor) : 0;
-}
-
+/* The slow part of zroce_cursor_peek(). */
 u32 zroce_cursor_refill(struct zroce_cursor *cursor)
 {
-	return cursor->beyond ? zroce_cursor_next_page(cursor) : first_page_of_next_sge(cursor);
+	if (cursor->beyond || next_sge(cursor))
+		return next_page(cursor);
+	cursor->status = ZROCE_CURSOR_DENIED;
+	return 0;
 }
 
-bool zroce_cursor_write_across(struct zroce_cursor *cursor, const void *data, u32 length)
+static __always_inline bool write_bytes(struct zroce_cursor *to, const void *data, u32 length)
 {
-	while (length) {
-		u32 n = min(length, zroce_cursor_peek(cursor));
+	u32 n;
 
+	for (; length; data += n, length -= n) {
+		n = min(length, zroce_cursor_peek(to));
 		if (unlikely(!n))
 			return false;
-		zroce_copy(cursor->addr, data, n);
-		zroce_cursor_advance(cursor, n);
-		data += n;
-		length -= n;
+		zroce_copy(to->addr, data, n);
+		zroce_cursor_advance(to, n);
+	}
+	return true;
+}
+
+/* @pieces add up to @length. Return: false if to->status stopped it. */
+bool zroce_cursor_write(struct zroce_cursor *to, const struct kvec *pieces, u32 length)
+{
+	for (; length; length -= pieces++->iov_len)
+		if (unlikely(!write_bytes(to, pieces->iov_base, pieces->iov_len)))
+			return false;
+	return true;
+}
+
+/* Return: false if the status of either cursor stopped it. */
+bool zroce_cursor_copy(struct zroce_cursor *to, struct zroce_cursor *from, u32 length)
+{
+	u32 n;
+
+	for (; length; length -= n) {
+		n = min(length, zroce_cursor_peek(from));
+		if (unlikely(!n || !write_bytes(to, from->addr, n)))
+			return false;
+		zroce_cursor_advance(from, n);
 	}
 	return true;
 }

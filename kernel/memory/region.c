@@ -18,6 +18,7 @@ struct zroce_region *zroce_region_create(struct zroce_table *keys, const struct 
 	if (!region)
 		return ERR_PTR(-ENOMEM);
 	rwlock_init(&region->lock);
+	zroce_zerocopy_users_init(&region->zerocopy);
 	region->kind = kind;
 	region->pd = pd;
 	err = zroce_table_reserve(keys, &region->index, 1, MAX_INDEX - 1);
@@ -51,6 +52,17 @@ static void revoke(struct zroce_region *region)
 	}
 }
 
+/* The region no longer has the pages that it had. Packets may, so revoke them. */
+static void unlock_and_reclaim(struct zroce_region *region)
+	__releases(&region->lock)
+{
+	bool revoked = zroce_zerocopy_revoke_users(&region->zerocopy);
+
+	write_unlock_bh(&region->lock);
+	if (revoked)
+		synchronize_rcu_expedited();
+}
+
 /* On success, the region's memory is no longer in use. */
 int zroce_region_destroy(struct zroce_table *keys, struct zroce_region *region)
 {
@@ -63,7 +75,7 @@ int zroce_region_destroy(struct zroce_table *keys, struct zroce_region *region)
 	revoke(region);
 	/* A work request that found it a moment ago must not bring it back. */
 	region->pd = NULL;
-	write_unlock_bh(&region->lock);
+	unlock_and_reclaim(region);
 	zroce_table_remove(keys, &region->index);
 	kfree_rcu(region, rcu);
 	return 0;
@@ -84,7 +96,7 @@ int zroce_region_set(struct zroce_region *region, const struct ib_pd *pd, u32 ac
 		region->valid = true;
 		err = 0;
 	}
-	write_unlock_bh(&region->lock);
+	unlock_and_reclaim(region);
 	return err;
 }
 

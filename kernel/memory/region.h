@@ -11,6 +11,7 @@
 
 #include <linux/spinlock.h>
 
+#include "memory/zerocopy.h"
 #include "table.h"
 
 struct ib_pd;
@@ -51,6 +52,7 @@ struct zroce_region {
 	atomic_t windows;		/* bound to this region */
 	struct zroce_region *parent;	/* of a bound window */
 	u64 qp_id;			/* of a bound type 2 window */
+	struct zroce_zerocopy_users zerocopy;
 	struct rcu_head rcu;
 };
 

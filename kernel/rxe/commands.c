@@ -72,8 +72,8 @@ static int map_into(struct zroce_mapping **place, struct zroce_ring *ring, struc
 static int create_qp(struct zroce_verbs_qp *vqp, const struct ib_qp_cap *cap,
 		     struct ib_udata *udata)
 {
-	struct zroce_rq *rq = vqp->qp->resp.rq;
-	struct zroce_sq *sq = &vqp->qp->req.sq;
+	struct zroce_rq *rq = vqp->qp->rq;
+	struct zroce_sq *sq = &vqp->qp->sq;
 	struct rxe_create_qp_resp response = {};
 	int err;
 
@@ -126,7 +126,7 @@ static int resize_srq(struct zroce_resizable *memory, struct zroce_ring shape,
 /* librxe rings for every post, so make the choice here that libzroce makes for itself. */
 static bool doorbell_is_needed(const struct zroce_qp *qp)
 {
-	const struct zroce_ring *ring = &qp->req.sq.ring;
+	const struct zroce_ring *ring = &qp->sq.ring;
 	u32 flags = zroce_ring_flags(ring);
 
 	if (flags & ZROCE_RING_GATHERING)

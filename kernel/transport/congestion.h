@@ -1,20 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* ECN, DCQCN, and pacing to the least of its rate, the QP's limit and the device's cap. */
+/* A QP's sending rate: the least of DCQCN's, the QP's limit and the device's cap. */
 #ifndef ZROCE_TRANSPORT_CONGESTION_H
 #define ZROCE_TRANSPORT_CONGESTION_H
 
-#include "transport/qp.h"
+#include "transport/recovery/dcqcn.h"
+#include "transport/recovery/pacer.h"
+#include "transport/timer.h"
 
-void zroce_congestion_reset(struct zroce_congestion *congestion);
-void zroce_congestion_notified(struct zroce_qp *qp, u8 lane, u64 now);
+struct zroce_qp;
+
+/* Both halves share this. */
+struct zroce_congestion {
+	struct zroce_dcqcn dcqcn;
+	struct zroce_pacer pacer;
+	u64 cnp_sent_at;		/* the halves may race on it, harmlessly */
+};
+
+#define zroce_paced(qp) (READ_ONCE((qp)->congestion.dcqcn.rate) | (qp)->rate_limit | \
+			 zroce_setting(&(qp)->nic->port, max_rate_mbps))
+
+u32 zroce_pace(struct zroce_qp *qp, struct zroce_slice *slice, struct zroce_timer *timer, u64 now);
 void zroce_congestion_marked(struct zroce_qp *qp, const struct zroce_origin *origin,
 			     const struct zroce_packet *packets, unsigned int count);
-bool zroce_pace_allows(struct zroce_qp *qp, struct zroce_pace *pace, u64 now);
-
-static inline bool zroce_paced(const struct zroce_qp *qp)
-{
-	return READ_ONCE(qp->congestion.rate) | qp->congestion.limit |
-	       zroce_setting(&qp->nic->port, max_rate_mbps);
-}
 
 #endif

@@ -2,23 +2,11 @@
 /* Creating, changing and destroying QPs, and the calls that come by QP number. */
 #include <linux/slab.h>
 
-#include "transport/congestion.h"
 #include "transport/control.h"
-#include "transport/engine.h"
-#include "transport/flight.h"
-#include "transport/hold.h"
-#include "transport/lending.h"
-#include "transport/poller.h"
-#include "transport/report.h"
-#include "transport/responder.h"
-#include "transport/start.h"
 
 #define FIRST_QPN	16
-#define MIN_REPLIES	4
-/* Hardware has a floor too, and a busy host cannot answer as fast as it does. */
+/* A busy host cannot answer as fast as hardware, which has a floor of its own too. */
 #define MIN_TIMEOUT_NS	(8 * NSEC_PER_MSEC)
-/* Runs that a doorbell makes itself, before it leaves the rest to the work item. */
-#define DOORBELL_RUNS	8
 
 void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue)
 {
@@ -59,13 +47,13 @@ static void set_service(struct zroce_qp *qp, enum ib_qp_type type)
 {
 	if (type == IB_QPT_RC) {
 		qp->service = ZROCE_OP_RC;
-		qp->req.sq.limits.service = ZROCE_FOR_RC;
+		qp->sq.limits.service = ZROCE_FOR_RC;
 	} else if (type == IB_QPT_UC) {
 		qp->service = ZROCE_OP_UC;
-		qp->req.sq.limits.service = ZROCE_FOR_UC;
+		qp->sq.limits.service = ZROCE_FOR_UC;
 	} else {
 		qp->service = ZROCE_OP_UD;
-		qp->req.sq.limits.service = ZROCE_FOR_UD;
+		qp->sq.limits.service = ZROCE_FOR_UD;
 	}
 }
 
@@ -75,13 +63,10 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 {
 	struct zroce_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL_ACCOUNT);
 	const struct ib_qp_cap *cap = &init->cap;
-	struct zroce_responder *resp;
-	struct zroce_requester *req;
+	int err;
 
 	if (!qp)
 		return NULL;
-	req = &qp->req;
-	resp = &qp->resp;
 	qp->nic = nic;
 	qp->ibqp = ibqp;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
@@ -93,24 +78,14 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 	};
 	set_service(qp, init->qp_type);
 	zroce_engine_init(qp);
-	spin_lock_init(&qp->congestion.lock);
-	INIT_LIST_HEAD(&req->hold.packets);
-	INIT_LIST_HEAD(&resp->hold.packets);
-	INIT_LIST_HEAD(&req->waiter.node);
-	req->waiter.work = &qp->work;
-
-	resp->rq = shared_rq ?: &resp->own_rq;
+	zroce_dcqcn_init(&qp->congestion.dcqcn, &nic->port);
+	qp->rq = shared_rq ?: &qp->own_rq;
 	if (!shared_rq)
-		zroce_rq_init(resp->rq, ibqp->pd, cap->max_recv_wr, cap->max_recv_sge);
-	resp->recv_domain = qp->domain;
-	resp->recv_domain.pd = resp->rq->pd;
-	resp->recv = kzalloc(struct_size(resp->recv, sge, resp->rq->max_sge), GFP_KERNEL_ACCOUNT);
-	if (qp->service == ZROCE_OP_RC)
-		req->flight.board = kcalloc(ZROCE_WINDOW, sizeof(*req->flight.board),
-					    GFP_KERNEL_ACCOUNT);
-	if (resp->recv && (req->flight.board || qp->service != ZROCE_OP_RC) &&
-	    !zroce_sq_init(&req->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
-			   ZROCE_WINDOW))
+		zroce_rq_init(qp->rq, ibqp->pd, cap->max_recv_wr, cap->max_recv_sge);
+	err = zroce_requester_init(qp) ?: zroce_responder_init(qp) ?:
+	      zroce_sq_init(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
+			    ZROCE_WINDOW);
+	if (!err)
 		return qp;
 	zroce_qp_free(qp);
 	return NULL;
@@ -121,36 +96,42 @@ void zroce_qp_free(struct zroce_qp *qp)
 {
 	if (qp->path.netns)
 		zroce_netns_put(qp->path.netns);
-	zroce_sq_cleanup(&qp->req.sq);
-	kfree(qp->req.flight.board);
-	kfree(qp->resp.replies);
-	kfree(qp->resp.history);
-	kfree(qp->resp.recv);
+	zroce_sq_cleanup(&qp->sq);
+	zroce_requester_cleanup(qp);
+	zroce_responder_cleanup(qp);
 	kfree_rcu(qp, rcu);
+}
+
+static void set_rate_limit(struct zroce_qp *qp, u32 kbps)
+{
+	qp->rate_limit = kbps;
+	zroce_pacer_reset(&qp->congestion.pacer);
+	zroce_requester_rate_changed(qp);
+	zroce_reply_rate_changed(qp);
 }
 
 static void reset(struct zroce_qp *qp)
 {
-	struct zroce_responder *resp = &qp->resp;
-	struct zroce_requester *req = &qp->req;
-
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	WRITE_ONCE(qp->extended, false);
-	WRITE_ONCE(qp->cq_failed, false);
-	zroce_lending_abort(qp);
-	zroce_congestion_reset(&qp->congestion);
-	if (qp->counters)
-		zroce_counter_stop_waiting(qp->counters, &req->waiter);
-	zroce_hold_purge(&req->hold, qp->nic);
-	zroce_hold_purge(&resp->hold, qp->nic);
-	zroce_sq_reset(&req->sq);
-	if (!resp->rq->srq)
-		zroce_rq_reset(resp->rq);
-	memset(&req->connection, 0, sizeof(req->connection));
-	memset(&resp->connection, 0, sizeof(resp->connection));
-	req->next = req->sq.head;
-	req->started = req->sq.head;
-	zroce_flight_reset(qp);
+	zroce_extension_reset(&qp->extension, false);
+	zroce_completions_reset(qp);
+	zroce_dcqcn_reset(&qp->congestion.dcqcn);
+	set_rate_limit(qp, 0);
+	zroce_requester_reset(qp);
+	zroce_responder_reset(qp);
+}
+
+/* If the QP has stopped with zero-copy packets out, wait until their buffers are safe to reuse. */
+static void reclaim_buffers(struct zroce_qp *qp)
+{
+	if (!zroce_zerocopy_wait(&qp->req.zerocopy))
+		return;
+	lock_qp(qp);
+	if (qp->state == IB_QPS_RESET)
+		zroce_requester_reset(qp);
+	else if (qp->state == IB_QPS_ERR)
+		zroce_requester_flush(qp);
+	unlock_qp(qp);
 }
 
 int zroce_qp_publish(struct zroce_qp *qp)
@@ -165,7 +146,7 @@ int zroce_qp_publish(struct zroce_qp *qp)
 		err = zroce_table_reserve(&nic->qps, &qp->qpn, FIRST_QPN, ZROCE_MULTICAST_QPN - 1);
 	if (err)
 		return err;
-	err = qp->req.sq.polled ? zroce_poller_add(qp) : 0;
+	err = qp->sq.polled ? zroce_poller_add(qp) : 0;
 	if (err)
 		zroce_table_remove(&nic->qps, &qp->qpn);
 	else
@@ -179,17 +160,15 @@ int zroce_qp_publish(struct zroce_qp *qp)
  */
 void zroce_qp_withdraw(struct zroce_qp *qp)
 {
-	if (qp->req.sq.polled)
+	if (qp->sq.polled)
 		zroce_poller_remove(qp);
 	zroce_table_remove(&qp->nic->qps, &qp->qpn);
 	lock_qp(qp);
-	/* The peer is not to time out over something that was delivered. */
-	if (zroce_qp_receives(qp))
-		zroce_responder_run(qp, true);
+	zroce_responder_stop(qp);
 	reset(qp);
 	unlock_qp(qp);
 	zroce_engine_stop(qp);
-	zroce_loans_settle();
+	reclaim_buffers(qp);
 }
 
 static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
@@ -197,8 +176,6 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 	const struct ib_qp_attr *attr = change->attr;
 	int mask = change->mask;
 
-	qp->revision = atomic64_inc_return(&qp->nic->last_id);
-	qp->req.peer_revision = 0;
 	if (mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
 	if (mask & IB_QP_QKEY)
@@ -227,84 +204,43 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 		qp->max_rd_atomic = attr->max_rd_atomic ?: 1;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
 		qp->max_dest_rd_atomic = attr->max_dest_rd_atomic;
-	if (mask & IB_QP_RATE_LIMIT) {
-		qp->congestion.limit = attr->rate_limit;
-		atomic64_set(&qp->congestion.free_at, 0);
-		qp->req.pace = (struct zroce_pace) {};
-		qp->resp.pace = (struct zroce_pace) {};
-	}
+	if (mask & IB_QP_RATE_LIMIT)
+		set_rate_limit(qp, attr->rate_limit);
 	if (mask & IB_QP_RQ_PSN)
-		qp->resp.epsn = attr->rq_psn;
-	if (mask & IB_QP_SQ_PSN) {
-		zroce_set_psns(&qp->req, attr->sq_psn);
-		zroce_flight_reset(qp);
-	}
+		zroce_responder_set_psn(qp, attr->rq_psn);
+	if (mask & IB_QP_SQ_PSN)
+		zroce_requester_set_psn(qp, attr->sq_psn);
 }
 
 static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *change,
 			enum ib_qp_state state)
 {
 	const struct zroce_port *port = &qp->nic->port;
-	struct zroce_requester *req = &qp->req;
 
-	if ((state == IB_QPS_RESET || state == IB_QPS_ERR) && zroce_qp_receives(qp))
-		zroce_responder_run(qp, true);
+	if (state == IB_QPS_RESET || state == IB_QPS_ERR)
+		zroce_responder_stop(qp);
 	if (state == IB_QPS_RESET) {
 		reset(qp);
 		return;
 	}
 	if (state == IB_QPS_ERR) {
-		zroce_set_error(qp);
+		zroce_qp_set_error(qp);
 		if (qp->state == IB_QPS_ERR) {
-			zroce_flush_sends(qp);
-			zroce_flush_recvs(qp);
+			zroce_requester_flush(qp);
+			zroce_recv_flush(qp);
 		}
 		return;
 	}
 	if (state == IB_QPS_RTR)
-		qp->may_extend = qp->service == ZROCE_OP_RC && zroce_setting(port, extension) &&
-				 zroce_setting(port, wire) != ZROCE_WIRE_STRICT;
+		zroce_extension_reset(&qp->extension,
+				      qp->service == ZROCE_OP_RC && zroce_setting(port, extension) &&
+				      zroce_setting(port, wire) != ZROCE_WIRE_STRICT);
 	if (qp->state == IB_QPS_SQE)
-		zroce_flush_sends(qp);
-	if (state == IB_QPS_SQD && qp->state == IB_QPS_RTS) {
-		req->report_drained = change->mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
-				      change->attr->en_sqd_async_notify;
-		req->draining = req->sq.head != req->started;
-		if (!req->draining && req->report_drained)
-			zroce_report_event(qp, IB_EVENT_SQ_DRAINED);
-	} else if (state == IB_QPS_RTS) {
-		req->draining = false;
-	}
+		zroce_requester_flush(qp);
+	if (state == IB_QPS_RTS || qp->state == IB_QPS_RTS)
+		zroce_wqe_drain(qp, state == IB_QPS_SQD, change->mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
+				change->attr->en_sqd_async_notify);
 	WRITE_ONCE(qp->state, state);
-}
-
-/* What a responder needs for each READ or atomic that it may be sent at once. */
-struct reply_rings {
-	struct zroce_reply *replies;
-	struct zroce_atomic_result *history;
-	u32 count;
-};
-
-static bool alloc_replies(struct reply_rings *rings, u8 max_dest_rd_atomic)
-{
-	rings->count = roundup_pow_of_two(max_t(u32, max_dest_rd_atomic, MIN_REPLIES));
-	rings->replies = kcalloc(rings->count, sizeof(*rings->replies), GFP_KERNEL_ACCOUNT);
-	rings->history = kcalloc(rings->count, sizeof(*rings->history), GFP_KERNEL_ACCOUNT);
-	return rings->replies && rings->history;
-}
-
-/* Leaves the old ones in @rings. */
-static void grow_replies(struct zroce_responder *resp, struct reply_rings *rings)
-{
-	u32 i, mask = rings->count - 1;
-
-	for (i = resp->reply_head; i != resp->reply_tail; i++)
-		rings->replies[i & mask] = resp->replies[i & (resp->reply_count - 1)];
-	for (i = resp->history_tail - resp->reply_count; i != resp->history_tail; i++)
-		rings->history[i & mask] = resp->history[i & (resp->reply_count - 1)];
-	swap(resp->replies, rings->replies);
-	swap(resp->history, rings->history);
-	resp->reply_count = rings->count;
 }
 
 static bool transition_allowed(const struct zroce_qp *qp, const struct zroce_qp_change *change,
@@ -315,7 +251,7 @@ static bool transition_allowed(const struct zroce_qp *qp, const struct zroce_qp_
 	if (mask & IB_QP_CUR_STATE && change->attr->cur_qp_state != qp->state)
 		return false;
 	/* The path and the depths may change only once the send queue has drained. */
-	if (qp->req.draining && next == IB_QPS_SQD && mask & ~(IB_QP_STATE | IB_QP_RATE_LIMIT))
+	if (qp->req.wqes.draining && next == IB_QPS_SQD && mask & ~(IB_QP_STATE | IB_QP_RATE_LIMIT))
 		return false;
 	if (mask == IB_QP_RATE_LIMIT)
 		return qp->state != IB_QPS_RESET;
@@ -324,44 +260,64 @@ static bool transition_allowed(const struct zroce_qp *qp, const struct zroce_qp_
 
 int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 {
-	struct reply_rings rings = {};
+	struct zroce_reply_rings rings = {};
 	enum ib_qp_state next;
 	int err = -ENOMEM;
 
 	if (change->mask & IB_QP_MAX_DEST_RD_ATOMIC &&
-	    !alloc_replies(&rings, change->attr->max_dest_rd_atomic))
+	    zroce_reply_rings_alloc(&rings, change->attr->max_dest_rd_atomic))
 		goto free;
 	err = -EINVAL;
 	lock_qp(qp);
 	next = change->mask & IB_QP_STATE ? change->attr->qp_state : qp->state;
 	if (transition_allowed(qp, change, next)) {
-		if (rings.count > qp->resp.reply_count)
-			grow_replies(&qp->resp, &rings);
+		zroce_reply_grow(qp, &rings);
 		set_attributes(qp, change);
 		if (change->mask != IB_QP_RATE_LIMIT)
 			enter_state(qp, change, next);
 		/* Requests may be waiting, for RTS or for the rate that has changed. */
-		if (zroce_qp_sends(qp) && zroce_ring_posted(&qp->req.sq.ring, qp->req.sq.head))
+		if (zroce_qp_sends(qp) && zroce_ring_posted(&qp->sq.ring, qp->sq.head))
 			zroce_qp_schedule(qp);
 		err = 0;
 	}
 	unlock_qp(qp);
+	reclaim_buffers(qp);
 free:
-	kfree(rings.replies);
-	kfree(rings.history);
+	zroce_reply_rings_free(&rings);
 	return err;
 }
 
-/* Only what the transport changes by itself. */
+/* Report the attributes that the transport changes by itself. */
 void zroce_qp_query(struct zroce_qp *qp, struct ib_qp_attr *attr)
 {
 	lock_qp(qp);
 	attr->qp_state = qp->state;
 	attr->cur_qp_state = qp->state;
-	attr->sq_psn = qp->req.end & ZROCE_PSN_MASK;
+	attr->sq_psn = qp->req.wqes.end_psn & ZROCE_PSN_MASK;
 	attr->rq_psn = qp->resp.epsn & ZROCE_PSN_MASK;
-	attr->sq_draining = qp->req.draining;
+	attr->sq_draining = qp->req.wqes.draining;
 	unlock_qp(qp);
+}
+
+/* This takes no lock, so the values need not agree with each other. */
+void zroce_qp_inspect(const struct zroce_qp *qp, struct zroce_qp_info *info)
+{
+	const struct zroce_requester *req = &qp->req;
+
+	*info = (struct zroce_qp_info) {
+		.sq_head = READ_ONCE(qp->sq.head),
+		.sq_started = READ_ONCE(req->wqes.started),
+		.unacked_psn = READ_ONCE(req->board.una) & ZROCE_PSN_MASK,
+		.next_psn = READ_ONCE(req->board.next_psn) & ZROCE_PSN_MASK,
+		.expected_psn = READ_ONCE(qp->resp.epsn) & ZROCE_PSN_MASK,
+		.retries = READ_ONCE(req->retry.retries),
+		.rnr_retries = READ_ONCE(req->retry.rnr_retries),
+		.window = READ_ONCE(req->cwnd.size),
+		.rtt_us = zroce_us_to_ns(READ_ONCE(req->rtt.srtt)) / NSEC_PER_USEC,
+		.rate_kbps = READ_ONCE(qp->congestion.dcqcn.rate),
+		.extended = zroce_extended(qp),
+		.local = READ_ONCE(qp->local),
+	};
 }
 
 /* Return: whether there is such a QP. */
@@ -374,51 +330,16 @@ bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn)
 	if (!qp)
 		return false;
 	lock_qp(qp);
-	zroce_fail(qp, IB_EVENT_QP_FATAL);
+	zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
 	unlock_qp(qp);
 	return true;
 }
 
-static __always_inline struct zroce_qp *find_own(struct zroce_nic *nic, u32 qpn,
-						 const struct zroce_counters *owner)
+static struct zroce_qp *find_own(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)
 {
 	struct zroce_qp *qp = zroce_qp_find(nic, qpn);
 
 	return qp && qp->counters == owner ? qp : NULL;
-}
-
-/* The work item may be queued only while the QP is known not to be in RESET. */
-static void schedule_if_sending(struct zroce_qp *qp)
-{
-	spin_lock(&qp->req.lock);
-	if (qp->state != IB_QPS_RESET)
-		zroce_qp_schedule(qp);
-	spin_unlock(&qp->req.lock);
-}
-
-int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)
-{
-	int runs = DOORBELL_RUNS;
-
-	for (;;) {
-		struct zroce_qp *qp;
-		bool more;
-
-		local_bh_disable();
-		rcu_read_lock();
-		qp = find_own(nic, qpn, owner);
-		if (likely(qp) && runs == DOORBELL_RUNS)
-			zroce_qp_count(qp, doorbells);
-		more = qp && zroce_engine_run(qp);
-		if (unlikely(more) && !--runs)
-			schedule_if_sending(qp);
-		rcu_read_unlock();
-		/* Over veth, the peer receives here. */
-		local_bh_enable();
-		if (likely(!more) || !runs)
-			return qp ? 0 : -EINVAL;
-		cond_resched();
-	}
 }
 
 int zroce_qp_cancel_triggered(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)
@@ -430,7 +351,7 @@ int zroce_qp_cancel_triggered(struct zroce_nic *nic, u32 qpn, const struct zroce
 	if (qp) {
 		lock_qp(qp);
 		if (zroce_qp_sends(qp))
-			zroce_cancel_triggered(qp);
+			zroce_wqe_cancel_triggered(qp);
 		unlock_qp(qp);
 	}
 	rcu_read_unlock();
@@ -441,21 +362,16 @@ int zroce_qp_attach_counter(struct zroce_nic *nic, const struct zroce_attach_cou
 			    struct zroce_counters *owner)
 {
 	struct zroce_counter *counter = zroce_counter_at(owner, attach->counter);
-	unsigned long events = attach->events, event;
+	u32 events = attach->events;
 	struct zroce_qp *qp;
-	int err = -EBUSY;
+	int err;
 
 	guard(rcu)();
 	qp = find_own(nic, attach->qp_num, owner);
 	if (!qp || !counter || !events || events & ~ZROCE_COUNT_ALL || attach->reserved)
 		return -EINVAL;
 	lock_qp(qp);
-	if (!(qp->counted & events)) {
-		for_each_set_bit(event, &events, ZROCE_NR_COUNT_EVENTS)
-			qp->counter[event] = counter;
-		qp->counted |= events;
-		err = 0;
-	}
+	err = zroce_completions_attach(qp, counter, events);
 	unlock_qp(qp);
 	return err;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A QP's life, as the verbs drive it. All of this may sleep. */
+/* Creating, changing and destroying QPs, for the verbs. All of this may sleep. */
 #ifndef ZROCE_TRANSPORT_CONTROL_H
 #define ZROCE_TRANSPORT_CONTROL_H
 
-#include "transport/qp.h"
+#include "transport/engine.h"
 
 /* What modify_qp has checked and prepared, so that applying it cannot fail halfway. */
 struct zroce_qp_change {
@@ -11,6 +11,17 @@ struct zroce_qp_change {
 	int mask;
 	struct zroce_path path;		/* with IB_QP_AV; exchanged for the old one */
 	bool local;
+};
+
+/* What "rdma resource" shows. */
+#define ZROCE_QP_INFO(item)								\
+	item(sq_head) item(sq_started) item(unacked_psn) item(next_psn)			\
+	item(expected_psn) item(retries) item(rnr_retries) item(window) item(rtt_us)	\
+	item(rate_kbps) item(extended) item(local)
+#define ZROCE_QP_INFO_FIELD(name) u32 name;
+
+struct zroce_qp_info {
+	ZROCE_QP_INFO(ZROCE_QP_INFO_FIELD)
 };
 
 void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue);
@@ -24,9 +35,9 @@ void zroce_qp_withdraw(struct zroce_qp *qp);
 void zroce_qp_free(struct zroce_qp *qp);
 int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change);
 void zroce_qp_query(struct zroce_qp *qp, struct ib_qp_attr *attr);
+void zroce_qp_inspect(const struct zroce_qp *qp, struct zroce_qp_info *info);
 
-/* These take a number, as the QP may be destroyed meanwhile; it must be @owner's. */
-int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner);
+/* These take a number, as the QP may be destroyed meanwhile. It must be @owner's. */
 int zroce_qp_cancel_triggered(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner);
 int zroce_qp_attach_counter(struct zroce_nic *nic, const struct zroce_attach_counter *attach,
 			    struct zroce_counters *owner);

@@ -1,46 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Taking a half's lock on behalf of a packet, a doorbell, an alarm or the work item. */
+/* Locking and running a half of a QP, for a packet, a doorbell, a timer or the work item. */
 #include <net/ipv6.h>
 
-#include "transport/completer.h"
-#include "transport/congestion.h"
-#include "transport/datagram.h"
 #include "transport/engine.h"
-#include "transport/group.h"
-#include "transport/lane.h"
-#include "transport/report.h"
-#include "transport/requester.h"
-#include "transport/responder.h"
+#include "transport/responder/mcast.h"
 
-/*
- * Over veth each ACK sends more within the same softirq, which could then go on
- * for the whole of a transfer. After this much, a task has to take a turn.
- */
-#define MAX_CHAINED ZROCE_RUN_BUDGET
-
-static void run_in_softirq(struct zroce_qp *qp, u64 now)
-{
-	if (unlikely(qp->state == IB_QPS_RESET))
-		return;
-	if (qp->req.chained >= MAX_CHAINED || zroce_requester_run(qp, now))
-		zroce_qp_schedule(qp);
-}
+/* Runs that a doorbell makes itself, before it leaves the rest to the work item. */
+#define DOORBELL_RUNS 8
 
 /* In a task, under RCU with bottom halves off. Return: whether there is more to send. */
-bool zroce_engine_run(struct zroce_qp *qp)
+bool zroce_engine_run(struct zroce_qp *qp, bool schedule_rest)
 {
 	bool more;
 
 	spin_lock(&qp->req.lock);
-	qp->req.chained = 0;
 	more = zroce_requester_run(qp, ktime_get_ns());
+	/* The lock keeps the QP out of RESET, in which its work item must not be queued. */
+	if (unlikely(more) && schedule_rest)
+		zroce_qp_schedule(qp);
+	/* A failed QP's doorbell rings for receives too. */
 	if (unlikely(READ_ONCE(qp->state) == IB_QPS_ERR)) {
 		spin_lock(&qp->resp.lock);
-		zroce_flush_recvs(qp);
+		zroce_recv_flush(qp);
 		spin_unlock(&qp->resp.lock);
 	}
 	spin_unlock(&qp->req.lock);
 	return more;
+}
+
+/* This takes a number, as the QP may be destroyed meanwhile. It must be @owner's. */
+int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)
+{
+	int runs;
+
+	for (runs = 1;; runs++) {
+		struct zroce_qp *qp;
+		bool found, more;
+
+		local_bh_disable();
+		rcu_read_lock();
+		qp = zroce_qp_find(nic, qpn);
+		found = qp && qp->counters == owner;
+		if (likely(found) && runs == 1)
+			zroce_qp_stat(qp, doorbells);
+		more = found && zroce_engine_run(qp, runs == DOORBELL_RUNS);
+		rcu_read_unlock();
+		/* Over veth, the peer receives here. */
+		local_bh_enable();
+		if (likely(!more) || runs == DOORBELL_RUNS)
+			return found ? 0 : -EINVAL;
+		cond_resched();
+	}
 }
 
 static void run_as_work(struct work_struct *work)
@@ -50,58 +60,54 @@ static void run_as_work(struct work_struct *work)
 	local_bh_disable();
 	rcu_read_lock();
 	spin_lock(&qp->resp.lock);
-	if (READ_ONCE(qp->cq_failed))
-		zroce_fail(qp, IB_EVENT_QP_FATAL);
-	zroce_responder_run(qp, false);
+	if (READ_ONCE(qp->completions.overflowed))
+		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
+	zroce_responder_run(qp);
 	spin_unlock(&qp->resp.lock);
-	/* cancel_work_sync() copes with a work item that queues itself. */
-	if (zroce_engine_run(qp))
-		zroce_qp_schedule(qp);
+	zroce_engine_run(qp, true);
 	rcu_read_unlock();
 	local_bh_enable();
 }
 
-static void requester_alarm(struct zroce_alarm *alarm)
+static void expire(struct zroce_qp *qp, spinlock_t *lock, struct zroce_timer *timer,
+		   void (*expire_half)(struct zroce_qp *qp, u64 now))
 {
-	struct zroce_qp *qp = container_of(alarm, struct zroce_qp, req.alarm);
 	u64 now;
 
 	guard(rcu)();
-	spin_lock(&qp->req.lock);
+	spin_lock(lock);
 	now = ktime_get_ns();
-	zroce_alarm_rang(alarm, now);
-	zroce_requester_expire(qp, now);
-	run_in_softirq(qp, now);
-	spin_unlock(&qp->req.lock);
+	zroce_timer_rearm(timer, now);
+	expire_half(qp, now);
+	spin_unlock(lock);
 }
 
-static void responder_alarm(struct zroce_alarm *alarm)
+static void requester_timer(struct zroce_timer *timer)
 {
-	struct zroce_qp *qp = container_of(alarm, struct zroce_qp, resp.alarm);
-	u64 now;
+	struct zroce_qp *qp = container_of(timer, struct zroce_qp, req.timer);
 
-	guard(rcu)();
-	spin_lock(&qp->resp.lock);
-	now = ktime_get_ns();
-	zroce_alarm_rang(alarm, now);
-	zroce_responder_expire(qp, now);
-	spin_unlock(&qp->resp.lock);
+	expire(qp, &qp->req.lock, timer, zroce_requester_expire);
+}
+
+static void responder_timer(struct zroce_timer *timer)
+{
+	struct zroce_qp *qp = container_of(timer, struct zroce_qp, resp.timer);
+
+	expire(qp, &qp->resp.lock, timer, zroce_responder_expire);
 }
 
 void zroce_engine_init(struct zroce_qp *qp)
 {
-	spin_lock_init(&qp->req.lock);
-	spin_lock_init(&qp->resp.lock);
 	INIT_WORK(&qp->work, run_as_work);
-	zroce_alarm_init(&qp->req.alarm, requester_alarm);
-	zroce_alarm_init(&qp->resp.alarm, responder_alarm);
+	zroce_timer_init(&qp->req.timer, requester_timer);
+	zroce_timer_init(&qp->resp.timer, responder_timer);
 }
 
 /* The QP is in RESET, so whatever still runs starts nothing. */
 void zroce_engine_stop(struct zroce_qp *qp)
 {
-	zroce_alarm_stop(&qp->req.alarm);
-	zroce_alarm_stop(&qp->resp.alarm);
+	zroce_timer_stop(&qp->req.timer);
+	zroce_timer_stop(&qp->resp.timer);
 	cancel_work_sync(&qp->work);
 }
 
@@ -113,8 +119,8 @@ static bool from_peer(const struct zroce_qp *qp, const struct zroce_origin *orig
 }
 
 /* The caller holds either lock. */
-static __always_inline bool admit(struct zroce_qp *qp, const struct zroce_origin *origin,
-				  const struct zroce_packet *packets, unsigned int count)
+static bool admit(struct zroce_qp *qp, const struct zroce_origin *origin,
+		  const struct zroce_packet *packets, unsigned int count)
 {
 	if (unlikely(!zroce_qp_receives(qp))) {
 		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
@@ -129,49 +135,23 @@ static __always_inline bool admit(struct zroce_qp *qp, const struct zroce_origin
 	return true;
 }
 
-static void to_requester(struct zroce_qp *qp, const struct zroce_origin *origin,
-			 const struct zroce_packet *packets, unsigned int count)
-{
-	u64 now = ktime_get_ns();
-
-	if (unlikely(packets->opcode == ZROCE_OP_CNP)) {
-		while (count--)
-			zroce_congestion_notified(qp, packets->lane, now);
-		zroce_lane_avoid(qp, packets->lane);
-		return;
-	}
-	if (unlikely(origin->congested))
-		zroce_lane_avoid(qp, packets->lane);
-	zroce_completer_receive(qp, packets, count, now);
-	/* With nothing to send, nothing in flight and the doorbell armed, a run has no work. */
-	if (!qp->req.sq.wants_doorbell || qp->req.sq.head != qp->req.sq.fetched)
-		run_in_softirq(qp, now);
-}
-
-static void to_responder(struct zroce_qp *qp, const struct zroce_origin *origin,
-			 const struct zroce_packet *packets, unsigned int count)
-{
-	if (qp->service != ZROCE_OP_UD)
-		zroce_responder_receive(qp, packets, count);
-	else
-		while (count--)
-			zroce_datagram_receive(qp, origin, packets++, NULL);
-}
-
 static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
-		    const struct zroce_packet *packets, unsigned int count)
+		    struct zroce_packet *packets, unsigned int count)
 {
-	if (packets->flags & ZROCE_PKT_RESPONSE) {
-		spin_lock(&qp->req.lock);
-		if (admit(qp, origin, packets, count))
-			to_requester(qp, origin, packets, count);
-		spin_unlock(&qp->req.lock);
-	} else {
-		spin_lock(&qp->resp.lock);
-		if (admit(qp, origin, packets, count))
-			to_responder(qp, origin, packets, count);
-		spin_unlock(&qp->resp.lock);
+	bool response = packets->flags & ZROCE_PKT_RESPONSE;
+	spinlock_t *lock = response ? &qp->req.lock : &qp->resp.lock;
+
+	spin_lock(lock);
+	if (admit(qp, origin, packets, count)) {
+		if (response)
+			zroce_requester_receive(qp, packets, count, origin->congested);
+		else if (qp->service != ZROCE_OP_UD)
+			zroce_responder_receive(qp, packets, count);
+		else
+			while (count--)
+				zroce_ud_receive(qp, origin, packets++, NULL);
 	}
+	spin_unlock(lock);
 }
 
 static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
@@ -181,6 +161,7 @@ static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
 	return (pkt->opcode & ZROCE_OP_SERVICE_MASK) == qp->service || pkt->opcode == ZROCE_OP_CNP;
 }
 
+/* Whether two packets are for the same half of the same QP. */
 static bool go_together(const struct zroce_packet *a, const struct zroce_packet *b)
 {
 	if (a->qpn != b->qpn)

@@ -7,15 +7,9 @@
 #include <linux/xarray.h>
 
 #include "memory/region.h"
+#include "transport/poller.h"
+#include "transport/recovery/pacer.h"
 #include "wire/route.h"
-
-/* Spinning on the doorbell words of the QPs that asked for it. */
-struct zroce_poller {
-	struct mutex membership;	/* serialises starting and stopping the thread */
-	struct task_struct *thread;
-	struct mutex lock;		/* guards qps, and is held for a pass over them */
-	struct list_head qps;
-};
 
 /* An address handle. It does not change, and is freed after a grace period. */
 struct zroce_destination {
@@ -29,7 +23,7 @@ struct zroce_nic {
 	struct zroce_port port;
 	u32 mtu;			/* the port's, in bytes */
 	struct workqueue_struct *workqueue;
-	atomic64_t last_id;		/* of QPs and their revisions: never reused */
+	atomic64_t last_id;		/* of QPs: never reused */
 	struct xarray destinations;
 
 	struct mutex groups_lock;	/* guards changes to groups */
@@ -38,7 +32,7 @@ struct zroce_nic {
 
 	struct zroce_poller poller;
 	atomic_long_t held_bytes;	/* of early packets, in all QPs */
-	atomic64_t cap_free_at;		/* the pacer of max_rate_mbps */
+	struct zroce_pacer pacer;	/* for max_rate_mbps */
 
 	struct zroce_table keys;
 	struct zroce_table qps;

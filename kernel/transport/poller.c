@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* One thread for each device that has such QPs. Each QP gets one run's budget a pass. */
+/* The thread that watches doorbell words: one for each device with QPs that asked for it. */
 #include <linux/delay.h>
 #include <linux/kthread.h>
 
@@ -17,17 +17,16 @@ void zroce_poller_init(struct zroce_poller *poller)
 	INIT_LIST_HEAD(&poller->qps);
 }
 
-/* Unlocked, so only a hint; one that stays true until a run has dealt with it. */
+/* This takes no lock. What it finds stays true until a run has dealt with it. */
 static bool has_news(struct zroce_qp *qp)
 {
-	const struct zroce_rq *rq = qp->resp.rq;
-	u32 tails = READ_ONCE(qp->req.sq.ring.wq->tail);
+	u32 tails = zroce_ring_tail(&qp->sq.ring);
 
-	if (READ_ONCE(qp->state) == IB_QPS_ERR && !rq->srq)
-		tails += READ_ONCE(rq->ring.wq->tail);
-	if (tails == qp->polled_tails && !qp->polled_more)
-		return zroce_waiter_due(&qp->req.waiter);
-	qp->polled_tails = tails;
+	if (READ_ONCE(qp->state) == IB_QPS_ERR && !qp->rq->srq)
+		tails += zroce_ring_tail(&qp->rq->ring);
+	if (tails == qp->polled.tails && !qp->polled.more)
+		return zroce_waiter_due(&qp->req.wqes.trigger);
+	qp->polled.tails = tails;
 	return true;
 }
 
@@ -37,17 +36,17 @@ static bool poll_once(struct zroce_poller *poller)
 	bool busy = false;
 
 	guard(mutex)(&poller->lock);
-	list_for_each_entry(qp, &poller->qps, poller_node) {
-		u32 started = READ_ONCE(qp->req.started);
+	list_for_each_entry(qp, &poller->qps, polled.node) {
+		u32 started = READ_ONCE(qp->req.wqes.started);
 
 		if (!has_news(qp))
 			continue;
 		local_bh_disable();
 		rcu_read_lock();
-		qp->polled_more = zroce_engine_run(qp);
+		qp->polled.more = zroce_engine_run(qp, false);
 		rcu_read_unlock();
 		local_bh_enable();
-		busy |= qp->polled_more || started != READ_ONCE(qp->req.started);
+		busy |= qp->polled.more || started != READ_ONCE(qp->req.wqes.started);
 		cond_resched();
 	}
 	return busy;
@@ -86,7 +85,7 @@ int zroce_poller_add(struct zroce_qp *qp)
 		poller->thread = thread;
 	}
 	mutex_lock(&poller->lock);
-	list_add_tail(&qp->poller_node, &poller->qps);
+	list_add_tail(&qp->polled.node, &poller->qps);
 	mutex_unlock(&poller->lock);
 	return 0;
 }
@@ -97,7 +96,7 @@ void zroce_poller_remove(struct zroce_qp *qp)
 
 	guard(mutex)(&poller->membership);
 	mutex_lock(&poller->lock);
-	list_del(&qp->poller_node);
+	list_del(&qp->polled.node);
 	mutex_unlock(&poller->lock);
 	if (list_empty(&poller->qps)) {
 		kthread_stop(poller->thread);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Inside the driver a PSN has 32 bits, of which the wire carries the low 24. */
+/* PSN arithmetic. Inside the driver a PSN has 32 bits, of which the wire carries the low 24. */
 #ifndef ZROCE_TRANSPORT_PSN_H
 #define ZROCE_TRANSPORT_PSN_H
 
@@ -20,6 +20,12 @@ static inline bool psn_before(u32 a, u32 b)
 static inline bool psn_within(u32 psn, u32 start, u32 end)
 {
 	return psn - start < end - start;
+}
+
+/* How many packets, and so PSNs, a message of @length bytes takes. */
+static inline u32 psns_for(u32 length, u8 mtu_shift)
+{
+	return length ? ((length - 1) >> mtu_shift) + 1 : 1;
 }
 
 #endif

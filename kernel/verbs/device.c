@@ -5,7 +5,7 @@
 
 #include "compat.h"
 #include "transport/control.h"
-#include "transport/group.h"
+#include "transport/responder/mcast.h"
 #include "verbs/device.h"
 #include "verbs/ops.h"
 #include "verbs/port.h"

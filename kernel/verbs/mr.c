@@ -6,7 +6,6 @@
 #include "verbs/dmabuf.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
-#include "wire/loan.h"
 
 #define REMOTE_ACCESS (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
 
@@ -65,19 +64,6 @@ static struct ib_mr *create_mr(struct ib_pd *pd, enum zroce_region_kind kind, u3
 	return &mr->ibmr;
 }
 
-/* No new packet can refer to the MR's old pages, but some under way may. */
-static void recall_pages(struct zroce_mr *mr)
-{
-	const struct zroce_port *port = &to_zdev(mr->ibmr.device)->nic.port;
-
-	if (!mr->backing.umem)
-		return;
-	/* Pairs with zroce_lending_end(): a QP that has given up has made its own recall. */
-	if (atomic_read_acquire(&port->lenders))
-		zroce_loans_recall();
-	zroce_loans_settle();
-}
-
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct zroce_mr *mr = to_zmr(ibmr);
@@ -85,7 +71,6 @@ static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 	if (err)
 		return err;
-	recall_pages(mr);
 	release_backing(&mr->backing);
 	kfree(mr);
 	return 0;
@@ -183,10 +168,8 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64
 			       repin ? &backing.extent : &mr->backing.extent);
 	if (!err) {
 		mr->access = access;
-		if (repin) {
-			recall_pages(mr);
+		if (repin)
 			swap(mr->backing, backing);
-		}
 	}
 	release_backing(&backing);
 	return ERR_PTR(err);

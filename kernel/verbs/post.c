@@ -76,7 +76,7 @@ static int write_send(const struct zroce_qp *qp, struct zroce_send_wqe *wqe,
 	default:
 		return -EOPNOTSUPP;
 	}
-	return write_buffers(wqe, wr, &qp->req.sq.limits);
+	return write_buffers(wqe, wr, &qp->sq.limits);
 }
 
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -84,7 +84,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 {
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
 	struct zroce_qp *qp = vqp->qp;
-	const struct zroce_ring *ring = &qp->req.sq.ring;
+	const struct zroce_ring *ring = &qp->sq.ring;
 	int err = READ_ONCE(qp->state) < IB_QPS_RTS ? -EINVAL : 0;
 	unsigned long flags;
 	u32 tail;
@@ -140,7 +140,7 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		return -EINVAL;
 	}
 	spin_lock_irqsave(&vqp->recv_lock, flags);
-	err = write_recvs(vqp->qp->resp.rq, wr, bad_wr, &doorbell);
+	err = write_recvs(vqp->qp->rq, wr, bad_wr, &doorbell);
 	if (doorbell)
 		zroce_qp_schedule(vqp->qp);
 	spin_unlock_irqrestore(&vqp->recv_lock, flags);

@@ -4,8 +4,7 @@
 #include <rdma/restrack.h>
 
 #include "transport/control.h"
-#include "transport/flight.h"
-#include "transport/group.h"
+#include "transport/responder/mcast.h"
 #include "verbs/context.h"
 #include "verbs/gid.h"
 #include "verbs/objects.h"
@@ -40,7 +39,7 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 
 	if (!udata) {
 		qp->kernel_qp = (uintptr_t)qp->ibqp;
-		qp->req.sq.limits.kernel = true;
+		qp->sq.limits.kernel = true;
 		return 0;
 	}
 	err = zroce_read_command(&command, sizeof(command), udata);
@@ -48,8 +47,8 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 		return err;
 	if (command.flags & ~ZROCE_QP_POLLED || command.reserved)
 		return -EOPNOTSUPP;
-	qp->req.sq.polled = command.flags & ZROCE_QP_POLLED;
-	if (qp->req.sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
+	qp->sq.polled = command.flags & ZROCE_QP_POLLED;
+	if (qp->sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
 		return -EPERM;
 	qp->counters = &zroce_context_of(udata)->doorbell->counters;
 	return 0;
@@ -58,7 +57,7 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 /* Both rings share one mapping, so that a small QP takes one page. */
 static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 {
-	struct zroce_ring *sq = &vqp->qp->req.sq.ring, *rq = &vqp->qp->resp.own_rq.ring;
+	struct zroce_ring *sq = &vqp->qp->sq.ring, *rq = &vqp->qp->own_rq.ring;
 	size_t rq_size = rq->slot_count ? zroce_ring_size(rq) : 0;
 	struct zroce_create_qp_resp response = {};
 	struct zroce_mapping *mapping;
@@ -80,11 +79,11 @@ static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
 {
 	return (struct ib_qp_cap) {
-		.max_send_wr = qp->req.sq.ring.capacity,
-		.max_send_sge = qp->req.sq.limits.max_sge,
-		.max_inline_data = qp->req.sq.limits.max_inline,
-		.max_recv_wr = qp->resp.own_rq.ring.capacity,
-		.max_recv_sge = qp->resp.own_rq.max_sge,
+		.max_send_wr = qp->sq.ring.capacity,
+		.max_send_sge = qp->sq.limits.max_sge,
+		.max_inline_data = qp->sq.limits.max_inline,
+		.max_recv_wr = qp->own_rq.ring.capacity,
+		.max_recv_sge = qp->own_rq.max_sge,
 	};
 }
 
@@ -151,9 +150,9 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	zroce_qp_withdraw(qp);
 	discard_completions(qp);
-	zroce_ring_mark_dead(&qp->req.sq.ring);
-	if (qp->resp.own_rq.ring.memory)
-		zroce_ring_mark_dead(&qp->resp.own_rq.ring);
+	zroce_ring_mark_dead(&qp->sq.ring);
+	if (qp->own_rq.ring.memory)
+		zroce_ring_mark_dead(&qp->own_rq.ring);
 	zroce_mapping_destroy(vqp->mapping);
 	zroce_mapping_destroy(vqp->rq_mapping);
 	zroce_qp_free(qp);
@@ -265,38 +264,18 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	return zroce_group_detach(to_zqp(ibqp)->qp, (void *)gid);
 }
 
-/* For "rdma resource -dd". The values are read unlocked, and need not agree with each other. */
+#define PUT_INFO(name) || rdma_nl_put_driver_u32(msg, #name, info.name)
+
+/* For "rdma resource -dd". */
 static int fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
-	const struct zroce_qp *qp = to_zqp(ibqp)->qp;
-	const struct zroce_requester *req = &qp->req;
-	const struct {
-		const char *name;
-		u32 value;
-	} values[] = {
-		{ "sq_head", READ_ONCE(req->sq.head) },
-		{ "sq_started", READ_ONCE(req->started) },
-		{ "unacked_psn", READ_ONCE(req->una) & ZROCE_PSN_MASK },
-		{ "next_psn", READ_ONCE(req->nxt) & ZROCE_PSN_MASK },
-		{ "expected_psn", READ_ONCE(qp->resp.epsn) & ZROCE_PSN_MASK },
-		{ "retries", READ_ONCE(req->retries) },
-		{ "rnr_retries", READ_ONCE(req->rnr_retries) },
-		{ "window", READ_ONCE(req->flight.window) },
-		{ "rtt_us", zroce_stamps_to_ns(READ_ONCE(req->flight.srtt)) / NSEC_PER_USEC },
-		{ "rate_kbps", READ_ONCE(qp->congestion.rate) },
-		{ "extended", zroce_extended(qp) },
-		{ "local", READ_ONCE(qp->local) },
-	};
 	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
-	int i;
+	struct zroce_qp_info info;
 
-	if (!table)
+	zroce_qp_inspect(to_zqp(ibqp)->qp, &info);
+	if (!table ZROCE_QP_INFO(PUT_INFO)) {
+		nla_nest_cancel(msg, table);
 		return -EMSGSIZE;
-	for (i = 0; i < ARRAY_SIZE(values); i++) {
-		if (rdma_nl_put_driver_u32(msg, values[i].name, values[i].value)) {
-			nla_nest_cancel(msg, table);
-			return -EMSGSIZE;
-		}
 	}
 	nla_nest_end(msg, table);
 	return 0;

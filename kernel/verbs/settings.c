@@ -5,26 +5,6 @@
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 
-#define MAX_MBPS 4000000
-
-#define SETTINGS(setting)									\
-	setting(wire, ZROCE_WIRE_AUTO, 0, ZROCE_WIRE_STRICT,					\
-		"auto, or strict for single plain packets with no UDP checksum")		\
-	setting(local_path, 1, 0, 1, "Copy directly between QPs of one device")			\
-	setting(doorbell_delay_us, 25, 0, 1000, "How long to gather a stream of small requests")\
-	setting(ack_delay_us, 200, 0, 1000, "How long an ACK may wait for an answer to ride with")\
-	setting(extension, 1, 0, 1, "Offer selective resending and many paths to the peer")	\
-	setting(paths, ZROCE_MAX_LANES, 1, ZROCE_MAX_LANES, "UDP source ports for each QP")	\
-	setting(hold_limit_kb, SZ_64K, 0, SZ_16M, "Memory for early packets, in KiB")		\
-	setting(congestion_control, 1, 0, 1, "Use ECN and DCQCN, and back off on loss")		\
-	setting(cnp_interval_us, 50, 0, USEC_PER_SEC, "Least time between a QP's CNPs")		\
-	setting(cnp_dscp, 48, 0, 63, "DSCP of CNPs")						\
-	setting(dcqcn_period_us, 55, 1, USEC_PER_SEC, "Least time between changes of rate")	\
-	setting(dcqcn_min_rate_mbps, 1, 1, MAX_MBPS, "Rate below which CNPs do not slow a QP")	\
-	setting(max_rate_mbps, 0, 0, MAX_MBPS, "Cap on what the device sends; 0 for none")	\
-	setting(polled_doorbell, 0, 0, 1, "Allow QPs whose doorbell a kernel thread watches")	\
-	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")
-
 struct setting {
 	struct device_attribute attr;
 	size_t offset;
@@ -120,9 +100,9 @@ static const struct kernel_param_ops parameter_ops = {
 	MODULE_PARM_DESC(name, help);
 #define LIST_SETTING(name, ...) &name##_setting.attr.attr,
 
-SETTINGS(DEFINE_SETTING)
+ZROCE_SETTINGS(DEFINE_SETTING)
 
-static struct attribute *attributes[] = { SETTINGS(LIST_SETTING) NULL };
+static struct attribute *attributes[] = { ZROCE_SETTINGS(LIST_SETTING) NULL };
 
 static const struct attribute_group group = {
 	.name = "zroce",

@@ -6,9 +6,6 @@
 #include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
-#include <linux/netfilter.h>
-
-#define ZROCE_NR_HOOKS 3
 
 struct zroce_route_cache;
 
@@ -23,7 +20,6 @@ struct zroce_netns {
 	unsigned int vlan_addresses;
 	struct socket *socket4;
 	struct socket *socket6;
-	struct nf_hook_ops hooks[ZROCE_NR_HOOKS];
 
 	struct kref ref;
 	struct rcu_head rcu;

@@ -102,6 +102,12 @@ enum zroce_syndrome {
 
 struct kvec;
 
+struct zroce_reth {
+	u64 va;
+	u32 rkey;
+	u32 length;
+};
+
 /* Only the fields of the headers that the opcode has are meaningful. */
 struct zroce_packet {
 	u32 flags;
@@ -112,15 +118,13 @@ struct zroce_packet {
 	u32 qpn;
 	u32 psn;
 	u32 length;			/* of the payload, without padding */
-	u32 rkey;
-	u64 va;
-	u32 dma_length;
 	union {
 		__be32 imm;
 		u32 invalidate_key;
 		u32 feth;
 		u32 msn;
 	};
+	struct zroce_reth reth;		/* or an AtomicETH's address and key */
 	union {
 		struct {
 			u64 swap_add;
@@ -156,15 +160,20 @@ enum zroce_parse_result {
 	ZROCE_PARSE_BAD_PKEY,
 };
 
+enum zroce_parse_result zroce_packet_parse(struct zroce_packet *pkt, const u8 *header, u32 size);
+void zroce_packet_build(const struct zroce_packet *pkt, u8 *header);
+void zroce_packet_read_payload(const struct zroce_packet *pkt, void *to);
+
 static inline void zroce_packet_set_opcode(struct zroce_packet *pkt, u8 opcode)
 {
 	pkt->opcode = opcode;
 	pkt->flags = zroce_opcodes[opcode].flags;
 }
 
-static inline u32 zroce_pad(u32 length)
-{
-	return -length & 3;
-}
+#define zroce_pad(length) (-(u32)(length) & 3)
+
+/* From the BTH to the ICRC. */
+#define zroce_packet_size(pkt) \
+	(zroce_opcodes[(pkt)->opcode].header_size + round_up((pkt)->length, 4) + ZROCE_ICRC_SIZE)
 
 #endif

@@ -42,8 +42,6 @@ struct zroce_port {
 	void (*receive)(struct zroce_port *port, const struct zroce_origin *origin,
 			struct zroce_packet *packets, unsigned int count);
 
-	atomic_t lenders;		/* QPs whose packets in flight refer to regions */
-
 	/* How many packets from now each injection strikes; 0 for never. */
 	atomic_t inject[ZROCE_NR_INJECTIONS];
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Routes are cached by namespace and CPU rather than by QP, so that they can all
- * be dropped when the namespace goes, and datagrams share them.
+ * Looking up and caching routes. They are cached by namespace and CPU rather than
+ * by QP, so that all can be dropped when the namespace goes, and datagrams share them.
  */
 #include <linux/hash.h>
 #include <net/inet_ecn.h>
@@ -22,17 +22,8 @@ struct cached_route {
 	u32 cookie;
 };
 
-/* Of IPv4 packets for this host. */
-struct cached_arrival {
-	__be32 saddr;
-	__be32 daddr;
-	u64 selector;
-	struct dst_entry *dst;
-};
-
 struct zroce_route_cache {
 	struct cached_route entry[1 << ROUTE_CACHE_BITS];
-	struct cached_arrival arrival[1 << ROUTE_CACHE_BITS];
 };
 
 static u32 slot_of(__be32 saddr, __be32 daddr, u16 source_port)
@@ -62,12 +53,9 @@ void zroce_routes_destroy(struct zroce_netns *netns)
 
 	WRITE_ONCE(netns->routes, NULL);
 	synchronize_rcu_expedited();
-	for_each_possible_cpu(cpu) {
-		for (i = 0; i < 1 << ROUTE_CACHE_BITS; i++) {
+	for_each_possible_cpu(cpu)
+		for (i = 0; i < 1 << ROUTE_CACHE_BITS; i++)
 			dst_release(per_cpu_ptr(routes, cpu)->entry[i].dst);
-			dst_release(per_cpu_ptr(routes, cpu)->arrival[i].dst);
-		}
-	}
 	free_percpu(routes);
 }
 
@@ -140,80 +128,4 @@ struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 	route->dst = path->ipv4 ? lookup4(path, source_port) :
 				  lookup6(path, source_port, &route->cookie);
 	return route->dst;
-}
-
-static noinline void look_up_arrival(struct cached_arrival *route, struct sk_buff *skb,
-				     u64 selector)
-{
-	const struct iphdr *ip = ip_hdr(skb);
-	struct dst_entry *dst;
-
-	/* If there is no route, the stack finds that out again, and counts the drop. */
-	if (ip_route_input_noref(skb, ip->daddr, ip->saddr, inet_dsfield_to_dscp(ip->tos),
-				 skb->dev))
-		return;
-	dst = skb_dst(skb);
-	/* Its reference to any other netdev could keep that from being deleted. */
-	if (skb_rtable(skb)->rt_type != RTN_LOCAL || !(dst->dev->flags & IFF_LOOPBACK) ||
-	    !dst_hold_safe(dst))
-		return;
-	dst_release(route->dst);
-	*route = (struct cached_arrival) { ip->saddr, ip->daddr, selector, dst };
-}
-
-/* Try to route an unmarked IPv4 packet for our port. Under RCU with bottom halves off. */
-void zroce_route_arrival(struct zroce_netns *netns, struct sk_buff *skb)
-{
-	struct zroce_route_cache __percpu *routes = READ_ONCE(netns->routes);
-	const union zroce_outer *outer = (const void *)skb->data;
-	/* Only a rule can tell ports apart, so without one all of a peer's QPs share a slot. */
-	u16 source_port = fib4_has_custom_rules(netns->net) ? ntohs(outer->v4.udp.source) : 0;
-	const struct iphdr *ip = &outer->v4.ip;
-	u64 selector = selector_of(skb->dev->ifindex, ip->tos & ~INET_ECN_MASK, source_port);
-	struct cached_arrival *route;
-
-	if (!routes)
-		return;
-	route = &this_cpu_ptr(routes)->arrival[slot_of(ip->saddr, ip->daddr, source_port)];
-	if (likely(route->dst && route->selector == selector && route->saddr == ip->saddr &&
-		   route->daddr == ip->daddr && dst_check(route->dst, 0)))
-		skb_dst_set_noref(skb, route->dst);
-	else
-		look_up_arrival(route, skb, selector);
-}
-
-/* Lengths, checksums and the IPv4 ID are left at zero. */
-void zroce_path_headers(const struct zroce_path *path, u16 source_port, bool ecn,
-			union zroce_outer *outer)
-{
-	u8 traffic_class = (path->traffic_class & ~INET_ECN_MASK) | (ecn ? INET_ECN_ECT_0 : 0);
-	struct udphdr udp = {
-		.source = htons(source_port),
-		.dest = htons(ROCE_V2_UDP_DPORT),
-	};
-
-	if (path->ipv4) {
-		outer->v4.ip = (struct iphdr) {
-			.version = 4,
-			.ihl = sizeof(struct iphdr) / 4,
-			.tos = traffic_class,
-			.frag_off = htons(IP_DF),
-			.ttl = path->hop_limit,
-			.protocol = IPPROTO_UDP,
-		};
-		outer->v4.ip.saddr = path->saddr.s6_addr32[3];
-		outer->v4.ip.daddr = path->daddr.s6_addr32[3];
-		outer->v4.udp = udp;
-	} else {
-		/* Switches may hash the label instead of the port, so each lane has its own. */
-		u32 label = path->flow_label ^ source_port ^ (path->source_port ?: source_port);
-
-		ip6_flow_hdr(&outer->v6.ip, traffic_class, htonl(label));
-		outer->v6.ip.payload_len = 0;
-		outer->v6.ip.nexthdr = IPPROTO_UDP;
-		outer->v6.ip.hop_limit = path->hop_limit;
-		outer->v6.ip.saddr = path->saddr;
-		outer->v6.ip.daddr = path->daddr;
-		outer->v6.udp = udp;
-	}
 }

@@ -40,7 +40,6 @@ static inline u16 zroce_port_of_lane(const struct zroce_path *path, u8 lane)
 int zroce_routes_create(struct zroce_netns *netns);
 void zroce_routes_destroy(struct zroce_netns *netns);
 struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port);
-void zroce_route_arrival(struct zroce_netns *netns, struct sk_buff *skb);
 void zroce_path_headers(const struct zroce_path *path, u16 source_port, bool ecn,
 			union zroce_outer *outer);
 

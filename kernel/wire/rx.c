@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Every packet passes here: its headers are read once into private memory, its
- * lengths are settled and its ICRC is checked. The payload stays in the skb.
+ * The gate, through which every packet comes in. Its headers are read once into private
+ * memory, its lengths are settled and its ICRC is checked. The payload stays in the skb.
  */
 #include <linux/uio.h>
 #include <net/inet_ecn.h>
@@ -11,8 +11,6 @@
 #include "trace.h"
 #include "unaligned.h"
 #include "wire/address.h"
-#include "wire/headers.h"
-#include "wire/loan.h"
 #include "wire/rx.h"
 #include "wire/tx.h"
 
@@ -353,12 +351,9 @@ static void receive_later(struct sk_buff *skb)
 	netif_rx(skb);
 }
 
-/* Takes @skb, whose data starts at its UDP header. */
+/* This takes over @skb, whose data starts at its UDP header. */
 void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb)
 {
-	/* Without memory for the copy, the ICRC is still the guard that it always is. */
-	if (unlikely(zroce_may_be_recalled(skb)))
-		__skb_linearize(skb);
 	/* tc can redirect what we send straight back here, with a QP's lock held. */
 	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);

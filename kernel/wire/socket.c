@@ -1,14 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The encapsulation sockets, and all else that a namespace has while they are open. */
+#include <linux/netfilter.h>
 #include <linux/wait_bit.h>
 #include <net/udp_tunnel.h>
 #include <rdma/ib_verbs.h>
 
 #include "compat.h"
-#include "wire/hooks.h"
 #include "wire/route.h"
 #include "wire/rx.h"
 #include "wire/socket.h"
+
+/*
+ * udp_unexpected_gso() segments a batch bound for an encapsulation socket
+ * unless it is marked as a tunnel's. Should that ever change, packets arrive
+ * one by one, and rx_batches stops counting.
+ */
+static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
+				     const struct nf_hook_state *state)
+{
+	const struct udphdr *udp;
+	struct udphdr copy;
+
+	if (!skb_is_gso(skb) ||
+	    (skb_shinfo(skb)->gso_type & (SKB_GSO_UDP_L4 | SKB_GSO_FRAGLIST)) != SKB_GSO_UDP_L4)
+		return NF_ACCEPT;
+	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(copy), &copy);
+	if (udp && udp->dest == htons(ROCE_V2_UDP_DPORT) && !skb_shared(skb) &&
+	    !skb_unclone(skb, GFP_ATOMIC))
+		skb_shinfo(skb)->gso_type |= SKB_GSO_UDP_TUNNEL;
+	return NF_ACCEPT;
+}
+
+static const struct nf_hook_ops hooks[] = {
+	{
+		.hook = keep_batch_whole,
+		.pf = NFPROTO_IPV4,
+		.hooknum = NF_INET_LOCAL_IN,
+		.priority = INT_MAX,
+	}, {
+		.hook = keep_batch_whole,
+		.pf = NFPROTO_IPV6,
+		.hooknum = NF_INET_LOCAL_IN,
+		.priority = INT_MAX,
+	},
+};
 
 static int from_socket(struct sock *sk, struct sk_buff *skb)
 {
@@ -62,13 +97,13 @@ static int first_open(struct zroce_netns *netns)
 		err = bind_socket(netns, AF_INET6, &netns->socket6);
 	if (err)
 		goto release;
-	err = zroce_hooks_register(netns);
+	err = nf_register_net_hooks(netns->net, hooks, ARRAY_SIZE(hooks));
 	if (err)
 		goto release;
 	err = zroce_routes_create(netns);
 	if (!err)
 		return 0;
-	zroce_hooks_unregister(netns);
+	nf_unregister_net_hooks(netns->net, hooks, ARRAY_SIZE(hooks));
 release:
 	release_sockets(netns);
 	return err;
@@ -91,7 +126,7 @@ void zroce_socket_close(struct zroce_netns *netns)
 {
 	mutex_lock(&netns->lock);
 	if (netns->users == 1) {
-		zroce_hooks_unregister(netns);
+		nf_unregister_net_hooks(netns->net, hooks, ARRAY_SIZE(hooks));
 		release_sockets(netns);
 		zroce_routes_destroy(netns);
 	}

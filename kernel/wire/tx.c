@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
+ * Building batches and handing them to the IP stack.
+ *
  * An skb that leaves here holds only pages and a route, and has no destructor:
  * a stalled queue may keep it after the QP, the device and the module are gone.
  */
@@ -7,16 +9,49 @@
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
+#include "trace.h"
+#include "unaligned.h"
 #include "wire/scratch.h"
 #include "wire/tx.h"
 
+/* With every header, a batch stays below the 64 KiB that devices accept. */
+#define MAX_BATCH	(SZ_64K - 128)
 /* A first packet up to this size goes in the skb's head. */
 #define MAX_LINEAR	256
-/* Headers are written as if they were the longest, so this much follows batch->limit. */
+/* Headers are written as if they were the longest, so this much follows tx->limit. */
 #define SLACK		ZROCE_MAX_HEADER
-#define MAX_RIDER	20
+#define ACK_SIZE	20
 
-DEFINE_PER_CPU(struct zroce_batch, zroce_batches);
+struct tx {
+	struct zroce_batch batch;
+	struct zroce_port *port;
+	const struct zroce_path *path;
+	u16 source_port;
+	u32 flags;
+
+	struct sk_buff *skb;
+	struct sk_buff *tail;		/* takes the frags: skb, or the last of its frag_list */
+	struct dst_entry *dst;
+	u32 segment;			/* the first packet's size */
+	u32 room;			/* the largest packet that may still join */
+	u32 length;
+	u32 count;
+	u32 copied;
+	u32 attached;
+	u16 ip_id;
+	bool piggybacked;
+
+	/* Bytes that we write collect in [start, write), in scratch or else the skb's head. */
+	u8 *start;
+	u8 *write;
+	u8 *limit;
+	struct page_frag *scratch;
+	struct zroce_icrc icrc;
+};
+
+#define to_tx(b) container_of(b, struct tx, batch)
+
+static DEFINE_PER_CPU(struct tx, txs);
 static DEFINE_PER_CPU(u16, next_ip_id);
 static DEFINE_PER_CPU(const struct sk_buff *, in_stack);
 
@@ -26,56 +61,83 @@ const struct sk_buff *zroce_tx_in_stack(void)
 	return __this_cpu_read(in_stack);
 }
 
-static u32 outer_size(const struct zroce_batch *batch)
+struct zroce_batch *zroce_batch_start(struct zroce_port *port)
 {
-	return batch->path->ipv4 ? sizeof_field(union zroce_outer, v4) :
-				   sizeof_field(union zroce_outer, v6);
+	struct tx *tx = this_cpu_ptr(&txs);
+
+	lockdep_assert_in_softirq();
+	WARN_ON_ONCE(tx->batch.open);
+	tx->port = port;
+	tx->batch.status = ZROCE_TX_OK;
+	tx->batch.batched = false;
+	return &tx->batch;
 }
 
-static void add_frag(struct zroce_batch *batch, struct page *page, u32 offset, u32 length)
+/* What is added from now on goes this way. */
+void zroce_batch_steer(struct zroce_batch *batch, const struct zroce_path *path, u16 source_port,
+		       u32 flags)
 {
-	struct sk_buff *tail = batch->tail;
+	struct tx *tx = to_tx(batch);
+
+	if (likely(tx->path == path && tx->source_port == source_port && tx->flags == flags))
+		return;
+	if (batch->open)
+		zroce_batch_flush(batch);
+	tx->path = path;
+	tx->source_port = source_port;
+	tx->flags = flags;
+}
+
+static u32 outer_size(const struct tx *tx)
+{
+	return tx->path->ipv4 ? sizeof_field(union zroce_outer, v4) :
+				sizeof_field(union zroce_outer, v6);
+}
+
+static void add_frag(struct tx *tx, struct page *page, u32 offset, u32 length)
+{
+	struct sk_buff *tail = tx->tail;
 
 	get_page(page);
 	__skb_fill_page_desc(tail, skb_shinfo(tail)->nr_frags++, page, offset, length);
 	skb_len_add(tail, length);
-	if (tail != batch->skb)
-		skb_len_add(batch->skb, length);
+	if (tail != tx->skb)
+		skb_len_add(tx->skb, length);
 }
 
 /* Make what has been written part of the skb. */
-static void close_run(struct zroce_batch *batch)
+static void commit_written(struct tx *tx)
 {
-	struct page_frag *scratch = batch->scratch;
-	u32 length = batch->write - batch->run;
+	struct page_frag *scratch = tx->scratch;
+	u32 length = tx->write - tx->start;
 
 	if (!length)
 		return;
 	if (scratch) {
-		add_frag(batch, scratch->page, scratch->offset, length);
+		add_frag(tx, scratch->page, scratch->offset, length);
 		scratch->offset += length;
 	} else {
-		__skb_put(batch->skb, length);
+		__skb_put(tx->skb, length);
 	}
-	batch->run = batch->write;
+	tx->start = tx->write;
 }
 
-static bool open_run(struct zroce_batch *batch, u32 length)
+static bool move_to_scratch(struct tx *tx, u32 length)
 {
 	struct page_frag *scratch;
 
-	close_run(batch);
+	commit_written(tx);
 	scratch = zroce_scratch_get(length + SLACK);
 	if (!scratch)
 		return false;
-	batch->scratch = scratch;
-	batch->run = page_address(scratch->page) + scratch->offset;
-	batch->write = batch->run;
-	batch->limit = batch->run + scratch->size - scratch->offset - SLACK;
+	tx->scratch = scratch;
+	tx->start = page_address(scratch->page) + scratch->offset;
+	tx->write = tx->start;
+	tx->limit = tx->start + scratch->size - scratch->offset - SLACK;
 	return true;
 }
 
-/* From the caches that NAPI keeps for each CPU, which need only bottom halves off. */
+/* NAPI's caches for each CPU need only bottom halves off. */
 static struct sk_buff *new_skb(u32 length)
 {
 	u32 size = SKB_DATA_ALIGN(length) + SKB_DATA_ALIGN(sizeof(struct skb_shared_info));
@@ -90,241 +152,267 @@ static struct sk_buff *new_skb(u32 length)
 	return skb;
 }
 
-/* Only between packets: skb_segment() needs members to end on their boundaries. */
-static bool extend_frag_list(struct zroce_batch *batch)
+/* Call this only between packets: skb_segment() needs members to end on their boundaries. */
+static bool extend_frag_list(struct tx *tx)
 {
 	struct sk_buff *member = new_skb(0);
 
 	if (!member)
 		return false;
-	close_run(batch);
-	if (batch->tail == batch->skb)
-		skb_shinfo(batch->skb)->frag_list = member;
+	commit_written(tx);
+	if (tx->tail == tx->skb)
+		skb_shinfo(tx->skb)->frag_list = member;
 	else
-		batch->tail->next = member;
-	batch->tail = member;
-	batch->skb->truesize += member->truesize;
+		tx->tail->next = member;
+	tx->tail = member;
+	tx->skb->truesize += member->truesize;
 	return true;
 }
 
-static bool open_skb(struct zroce_batch *batch, u32 size)
+static bool strict(const struct tx *tx)
 {
-	const struct zroce_path *path = batch->path;
-	u32 headroom, linear = size <= MAX_LINEAR ? size + MAX_RIDER : 0;
-	struct zroce_port *port = batch->port;
+	return tx->path->multicast || zroce_setting(tx->port, wire) == ZROCE_WIRE_STRICT;
+}
+
+static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
+{
+	u32 headroom, linear = size <= MAX_LINEAR ? size + ACK_SIZE : 0;
+	const struct zroce_path *path = tx->path;
+	struct zroce_port *port = tx->port;
 	struct sk_buff *skb;
 
-	batch->dst = zroce_route(path, batch->source_port);
-	if (unlikely(!batch->dst)) {
+	tx->dst = zroce_route(path, tx->source_port);
+	if (unlikely(!tx->dst)) {
 		zroce_stat_inc(port, tx_drop_no_route);
-		batch->status = ZROCE_TX_UNREACHABLE;
-		return false;
+		return ZROCE_TX_UNREACHABLE;
 	}
-	if (unlikely(!linear && outer_size(batch) + size > dst_mtu(batch->dst))) {
+	if (unlikely(!linear && outer_size(tx) + size > dst_mtu(tx->dst))) {
 		zroce_stat_inc(port, tx_drop_too_big);
-		batch->status = ZROCE_TX_UNREACHABLE;
-		return false;
+		return ZROCE_TX_UNREACHABLE;
 	}
-	headroom = LL_RESERVED_SPACE(batch->dst->dev);
+	headroom = LL_RESERVED_SPACE(tx->dst->dev);
 	skb = new_skb(headroom + sizeof(union zroce_outer) + linear + SLACK);
 	if (unlikely(!skb)) {
 		zroce_stat_inc(port, tx_drop_no_memory);
-		batch->status = ZROCE_TX_BUSY;
-		return false;
+		return ZROCE_TX_BUSY;
 	}
 	skb_reserve(skb, headroom);
-	zroce_path_headers(path, batch->source_port, zroce_setting(port, congestion_control),
-			   __skb_put(skb, outer_size(batch)));
-	zroce_icrc_begin(&batch->icrc, (union zroce_outer *)skb->data, path->ipv4);
+	zroce_path_headers(path, tx->source_port, zroce_setting(port, congestion_control),
+			   __skb_put(skb, outer_size(tx)));
+	zroce_icrc_begin(&tx->icrc, (union zroce_outer *)skb->data, path->ipv4);
 
-	batch->skb = skb;
-	batch->tail = skb;
-	batch->segment = size;
-	batch->length = 0;
-	batch->count = 0;
-	batch->riders = 0;
-	batch->copied = 0;
-	batch->attached = 0;
-	batch->ip_id = __this_cpu_read(next_ip_id);
-	batch->scratch = NULL;
-	batch->run = skb_tail_pointer(skb);
-	batch->write = batch->run;
-	batch->limit = batch->run + linear;
-	return true;
+	tx->batch.open = true;
+	tx->skb = skb;
+	tx->tail = skb;
+	tx->segment = size;
+	tx->room = tx->flags & ZROCE_TX_SINGLE || strict(tx) || zroce_port_injecting(port) ? 0 : size;
+	tx->length = 0;
+	tx->count = 0;
+	tx->piggybacked = false;
+	tx->copied = 0;
+	tx->attached = 0;
+	tx->ip_id = __this_cpu_read(next_ip_id);
+	tx->scratch = NULL;
+	tx->start = skb_tail_pointer(skb);
+	tx->write = tx->start;
+	tx->limit = tx->start + linear;
+	return ZROCE_TX_OK;
 }
 
-static void close_skb(struct zroce_batch *batch)
+static void close_skb(struct tx *tx)
 {
-	zroce_icrc_end(&batch->icrc);
-	batch->skb = NULL;
-	batch->room = 0;
+	zroce_icrc_end(&tx->icrc);
+	tx->batch.open = false;
+	tx->room = 0;
 }
 
-/* Give up what has not left yet, even in the middle of a packet. */
-void zroce_batch_abandon(struct zroce_batch *batch)
+/* Fail the batch at packet @psn, even in its middle, and give up all that has not left. */
+void zroce_batch_abandon(struct zroce_batch *batch, u32 psn)
 {
-	struct sk_buff *skb = batch->skb;
-
-	if (!skb)
-		return;
-	close_skb(batch);
-	kfree_skb(skb);
-	batch->status = ZROCE_TX_BUSY;
+	if (batch->open) {
+		close_skb(to_tx(batch));
+		kfree_skb(to_tx(batch)->skb);
+	} else if (!batch->status) {
+		batch->first_psn = psn;
+	}
+	batch->status = batch->status ?: ZROCE_TX_BUSY;
 }
 
-/* Room for @size bytes of our own, in two runs around @refs other frags. */
-static noinline bool make_room(struct zroce_batch *batch, u32 size, u32 refs)
+/* Make room for a packet of @size bytes. Our own bytes surround its @attachments. */
+static noinline bool make_room(struct tx *tx, u32 psn, u32 size, u32 attachments)
 {
-	bool new_page = batch->write + size > batch->limit || (refs && !batch->scratch);
-	u32 frags = 1 + new_page + (refs ? refs + 1 : 0);
+	struct zroce_batch *batch = &tx->batch;
+	bool new_page;
+	u32 frags;
 
-	if ((skb_shinfo(batch->tail)->nr_frags + frags <= MAX_SKB_FRAGS ||
-	     extend_frag_list(batch)) && (!new_page || open_run(batch, size)))
-		return true;
-	zroce_stat_inc(batch->port, tx_drop_no_memory);
-	zroce_batch_abandon(batch);
-	return false;
-}
-
-static bool must_go_singly(const struct zroce_batch *batch)
-{
-	return batch->single || batch->path->multicast || zroce_port_injecting(batch->port) ||
-	       zroce_setting(batch->port, wire) == ZROCE_WIRE_STRICT;
-}
-
-/* The slow part of zroce_batch_begin(). */
-bool zroce_batch_prepare(struct zroce_batch *batch, u32 psn, u32 size, u32 refs)
-{
-	if (size > batch->room) {
-		zroce_batch_flush(batch);
+	if (size > tx->room) {
+		if (batch->open)
+			zroce_batch_flush(batch);
 		if (unlikely(batch->status))
 			return false;
 		batch->first_psn = psn;
-		if (!open_skb(batch, size))
+		batch->status = open_skb(tx, size);
+		if (unlikely(batch->status))
 			return false;
-		batch->room = must_go_singly(batch) ? 0 : size;
 	}
-	return (!refs && batch->write + size <= batch->limit) || make_room(batch, size, refs);
+	new_page = tx->write + size > tx->limit || (attachments && !tx->scratch);
+	if (!new_page && !attachments)
+		return true;
+	frags = 1 + new_page + (attachments ? attachments + 1 : 0);
+	if ((skb_shinfo(tx->tail)->nr_frags + frags <= MAX_SKB_FRAGS || extend_frag_list(tx)) &&
+	    (!new_page || move_to_scratch(tx, size)))
+		return true;
+	zroce_stat_inc(tx->port, tx_drop_no_memory);
+	zroce_batch_abandon(batch, psn);
+	return false;
 }
 
-/**
- * zroce_batch_add_middles() - add the packets from the middle of a message, by copy
- * @batch: which is not sent, or given more memory, to make room
- * @pkt: the first of them; it has only a BTH, and its PSN is advanced
- * @data: their payload
- * @count: how many there are
- *
- * Return: how many were added.
- */
-u32 zroce_batch_add_middles(struct zroce_batch *batch, struct zroce_packet *pkt, const void *data,
-			    u32 count)
+/* Write a packet's headers, which are in tx->icrc, and start its CRC. */
+static __always_inline void put_headers(struct tx *tx, u32 header_size, u32 size)
 {
-	u32 length = pkt->length, size = ZROCE_BTH_SIZE + length + ZROCE_ICRC_SIZE, added = 0;
-	u8 *to = batch->write;
+	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
+	u16 ip_id = tx->ip_id + tx->count;
 
-	/* An MTU is whole blocks, which lets the compiler drop the CRC's tail. */
-	length &= -ZROCE_CRC_BLOCK;
-	for (; added < count && size <= batch->room && to + size <= batch->limit; added++) {
-		trace_zroce_packet(true, pkt);
-		zroce_bth_build(pkt, batch->icrc.header);
-		memcpy(to, batch->icrc.header, ZROCE_BTH_SIZE);
-		zroce_batch_count_in(batch, ZROCE_BTH_SIZE, size);
-		zroce_crc_copy(&batch->icrc.crc, to + ZROCE_BTH_SIZE, data, length);
-		to += size;
-		put_unaligned_le32(~batch->icrc.crc.value, to - ZROCE_ICRC_SIZE);
-		data += length;
-		pkt->psn++;
-	}
-	batch->write = to;
-	batch->copied += added * length;
-	return added;
+	memcpy(tx->write, tx->icrc.header, ZROCE_MAX_HEADER);
+	tx->write += header_size;
+	tx->length += size;
+	/* Only the last segment may be shorter than the first. */
+	if (++tx->count == ZROCE_MAX_SEGMENTS || size < tx->segment || tx->length + size > MAX_BATCH)
+		tx->room = 0;
+	zroce_icrc_headers(&tx->icrc, header_size, size, ip_id);
 }
 
-/* Add payload by reference. Return: how much, which is up to the end of its page. */
-u32 zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length)
+static __always_inline bool begin(struct tx *tx, const struct zroce_packet *pkt, u32 attachments)
 {
-	struct page *page = virt_to_head_page(data);
-	u32 offset = data - page_address(page);
+	u32 size = zroce_packet_size(pkt);
 
-	length = min_t(size_t, length, page_size(page) - offset);
-	close_run(batch);
-	add_frag(batch, page, offset, length);
-	skb_shinfo(batch->tail)->flags |= SKBFL_SHARED_FRAG;
-	zroce_crc_add(&batch->icrc.crc, data, length);
-	batch->attached += length;
-	return length;
-}
-
-/* Add a whole packet from a private buffer. */
-bool zroce_batch_add(struct zroce_batch *batch, const struct zroce_packet *pkt,
-		     const void *payload)
-{
-	if (!zroce_batch_begin(batch, pkt, 0))
+	if (unlikely(size > tx->room || attachments || tx->write + size > tx->limit) &&
+	    !make_room(tx, pkt->psn, size, attachments))
 		return false;
-	if (pkt->length) {
-		zroce_batch_copy(batch, payload, pkt->length);
-		/* tx_copied_bytes counts only what came from regions and requests. */
-		batch->copied -= pkt->length;
-	}
-	zroce_batch_end(batch, pkt);
+	trace_zroce_packet(true, pkt);
+	zroce_packet_build(pkt, tx->icrc.header);
+	put_headers(tx, zroce_opcodes[pkt->opcode].header_size, size);
 	return true;
 }
 
-/* Add an ACK if that takes no skb of its own. It does not count as a trial of batches. */
-bool zroce_batch_add_rider(struct zroce_batch *batch, const struct zroce_packet *ack)
+static __always_inline void copy(struct tx *tx, const void *data, u32 length)
 {
-	if (batch->room < MAX_RIDER || !zroce_batch_add(batch, ack, NULL))
+	zroce_crc_copy(&tx->icrc.crc, tx->write, data, length);
+	tx->write += length;
+}
+
+static __always_inline void *end(struct tx *tx, u32 pad)
+{
+	u8 *icrc = tx->write + pad;
+
+	if (pad) {
+		memset(tx->write, 0, sizeof(u32));
+		zroce_crc_add(&tx->icrc.crc, tx->write, pad);
+	}
+	put_unaligned_le32(~zroce_crc_value(&tx->icrc.crc), icrc);
+	tx->write = icrc + ZROCE_ICRC_SIZE;
+	return icrc;
+}
+
+/* The batch is sent first if the packet cannot join it. Return: false if the batch has failed. */
+bool zroce_batch_begin(struct zroce_batch *batch, const struct zroce_packet *pkt, u32 attachments)
+{
+	return begin(to_tx(batch), pkt, attachments);
+}
+
+void zroce_batch_copy(struct zroce_batch *batch, const void *data, u32 length)
+{
+	copy(to_tx(batch), data, length);
+	to_tx(batch)->copied += length;
+}
+
+/* Add payload by reference. It must lie in one page. */
+void zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length)
+{
+	struct page *page = virt_to_page(data);
+	struct tx *tx = to_tx(batch);
+
+	commit_written(tx);
+	add_frag(tx, page, offset_in_page(data), length);
+	skb_shinfo(tx->tail)->flags |= SKBFL_SHARED_FRAG;
+	zroce_crc_add(&tx->icrc.crc, data, length);
+	tx->attached += length;
+}
+
+/* Return: where the ICRC is. After an attachment, that is in a scratch page. */
+void *zroce_batch_end(struct zroce_batch *batch, const struct zroce_packet *pkt)
+{
+	return end(to_tx(batch), zroce_pad(pkt->length));
+}
+
+/* Add @count packets like @pkt, whose PSN advances. Their payloads follow one another. */
+void zroce_batch_add(struct zroce_batch *batch, struct zroce_packet *pkt, const void *payload,
+		     u32 count)
+{
+	struct tx *tx = to_tx(batch);
+	u32 length = pkt->length;
+
+	for (; count && begin(tx, pkt, 0); count--, payload += length, pkt->psn++) {
+		if (length)
+			copy(tx, payload, length);
+		end(tx, zroce_pad(length));
+		/* tx_copied_bytes counts only messages, and not bitmaps or operands. */
+		if (!(pkt->flags & (ZROCE_PKT_EXT | ZROCE_PKT_WANTS_REPLY)))
+			tx->copied += length;
+	}
+}
+
+/* Add an ACK if that takes no skb of its own. Return: whether it did. */
+bool zroce_batch_piggyback(struct zroce_batch *batch, struct zroce_packet *ack)
+{
+	if (to_tx(batch)->room < ACK_SIZE)
 		return false;
-	batch->riders++;
-	return true;
+	zroce_batch_add(batch, ack, NULL, 1);
+	to_tx(batch)->piggybacked = true;
+	return !batch->status;
 }
 
-/*
- * Hardware sends no UDP checksum, but GSO needs one. So does a single packet
- * among batches: without, GRO lets it overtake the batch that it is still merging.
- */
-static bool needs_checksum(const struct zroce_batch *batch)
+/* Hardware sends no UDP checksum, but GSO needs one, and GRO keeps only such packets in order. */
+static bool needs_checksum(const struct tx *tx)
 {
-	return batch->count > 1 || batch->always_summed ||
-	       ((batch->among_batches || batch->batched) && !must_go_singly(batch));
+	if (tx->count > 1)
+		return true;
+	return !strict(tx) && (tx->flags & ZROCE_TX_CHECKSUM ||
+			       (tx->batch.batched && !(tx->flags & ZROCE_TX_SINGLE)));
 }
 
-static void ask_for_checksum(const struct zroce_batch *batch, struct sk_buff *skb)
+static void ask_for_checksum(const struct tx *tx, struct sk_buff *skb)
 {
 	struct udphdr *udp = udp_hdr(skb);
 	u32 length = ntohs(udp->len);
 
-	if (batch->path->ipv4)
+	if (tx->path->ipv4)
 		udp->check = ~udp_v4_check(length, ip_hdr(skb)->saddr, ip_hdr(skb)->daddr, 0);
 	else
-		udp->check = ~udp_v6_check(length, &batch->path->saddr, &batch->path->daddr, 0);
+		udp->check = ~udp_v6_check(length, &tx->path->saddr, &tx->path->daddr, 0);
 	skb->ip_summed = CHECKSUM_PARTIAL;
 	skb->csum_start = skb_transport_header(skb) - skb->head;
 	skb->csum_offset = offsetof(struct udphdr, check);
 }
 
-static void mark_for_segmentation(const struct zroce_batch *batch, struct sk_buff *skb)
-{
-	skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
-	skb_shinfo(skb)->gso_size = batch->segment;
-	skb_shinfo(skb)->gso_segs = batch->count;
-}
-
-static void finish_headers(const struct zroce_batch *batch, struct sk_buff *skb)
+static void finish_skb(const struct tx *tx, struct sk_buff *skb)
 {
 	skb_reset_network_header(skb);
-	skb_set_transport_header(skb, outer_size(batch) - sizeof(struct udphdr));
-	udp_hdr(skb)->len = htons(sizeof(struct udphdr) + batch->length);
-	if (batch->path->ipv4)
-		ip_hdr(skb)->id = htons(batch->ip_id);
-	if (needs_checksum(batch))
-		ask_for_checksum(batch, skb);
-	if (batch->count > 1)
-		mark_for_segmentation(batch, skb);
-	if (batch->attached)
+	skb_set_transport_header(skb, outer_size(tx) - sizeof(struct udphdr));
+	udp_hdr(skb)->len = htons(sizeof(struct udphdr) + tx->length);
+	if (tx->path->ipv4)
+		ip_hdr(skb)->id = htons(tx->ip_id);
+	if (needs_checksum(tx))
+		ask_for_checksum(tx, skb);
+	if (tx->count > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = tx->segment;
+		skb_shinfo(skb)->gso_segs = tx->count;
+	}
+	if (tx->attached)
 		skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG;
-	skb->priority = batch->path->priority;
-	skb_dst_set_noref(skb, batch->dst);
+	skb->priority = tx->path->priority;
+	skb_dst_set_noref(skb, tx->dst);
 }
 
 static int enter_stack(const struct zroce_path *path, struct sk_buff *skb)
@@ -345,66 +433,68 @@ static bool strikes(struct zroce_port *port, enum zroce_injection injection)
 	return atomic_dec_if_positive(&port->inject[injection]) == 0;
 }
 
-static noinline int inject_and_send(struct zroce_batch *batch, struct sk_buff *skb)
+static noinline int inject_and_send(struct tx *tx, struct sk_buff *skb)
 {
-	bool duplicate = strikes(batch->port, ZROCE_INJECT_DUPLICATE);
-	bool corrupt = strikes(batch->port, ZROCE_INJECT_CORRUPT);
-	struct sk_buff *copy;
+	bool duplicate = strikes(tx->port, ZROCE_INJECT_DUPLICATE);
+	bool corrupt = strikes(tx->port, ZROCE_INJECT_CORRUPT);
+	struct sk_buff *twin;
 
-	if (strikes(batch->port, ZROCE_INJECT_DROP)) {
-		zroce_stat_inc(batch->port, tx_drop_injected);
+	if (strikes(tx->port, ZROCE_INJECT_DROP)) {
+		zroce_stat_inc(tx->port, tx_drop_injected);
 		kfree_skb(skb);
 		return NET_XMIT_SUCCESS;
 	}
-	/* Linear first, so that the damage is not done to the application's page. */
+	/* Make it linear first, so that the damage is not done to the application's page. */
 	if (corrupt && !skb_linearize(skb))
 		skb->data[skb->len - ZROCE_ICRC_SIZE - 1] ^= 1;
-	copy = duplicate ? skb_copy(skb, GFP_ATOMIC) : NULL;
-	if (copy)
-		enter_stack(batch->path, copy);
-	return enter_stack(batch->path, skb);
+	twin = duplicate ? skb_copy(skb, GFP_ATOMIC) : NULL;
+	if (twin)
+		enter_stack(tx->path, twin);
+	return enter_stack(tx->path, skb);
 }
 
-static void count_departure(const struct zroce_batch *batch)
+static void count_departure(const struct tx *tx)
 {
-	struct zroce_port *port = batch->port;
+	struct zroce_port *port = tx->port;
 
-	zroce_stat_add(port, tx_packets, batch->count);
-	zroce_stat_add(port, tx_bytes, batch->length + batch->count * outer_size(batch));
-	zroce_stat_add(port, tx_copied_bytes, batch->copied);
-	zroce_stat_add(port, tx_zerocopy_bytes, batch->attached);
-	if (batch->count > 1)
+	zroce_stat_add(port, tx_packets, tx->count);
+	zroce_stat_add(port, tx_bytes, tx->length + tx->count * outer_size(tx));
+	zroce_stat_add(port, tx_copied_bytes, tx->copied);
+	zroce_stat_add(port, tx_zerocopy_bytes, tx->attached);
+	if (tx->count > 1)
 		zroce_stat_inc(port, tx_batches);
-	if (batch->path->multicast)
+	if (tx->path->multicast)
 		zroce_stat_inc(port, tx_multicast_packets);
 }
 
-void zroce_batch_flush(struct zroce_batch *batch)
+/* Send what is waiting, if anything. Return: the batch's status. */
+enum zroce_tx_status zroce_batch_flush(struct zroce_batch *batch)
 {
-	struct sk_buff *skb = batch->skb;
+	struct tx *tx = to_tx(batch);
 	int result;
 
-	if (!skb)
-		return;
-	close_run(batch);
-	close_skb(batch);
-	finish_headers(batch, skb);
-	__this_cpu_add(next_ip_id, batch->count);
+	if (!batch->open)
+		return batch->status;
+	commit_written(tx);
+	close_skb(tx);
+	finish_skb(tx, tx->skb);
+	__this_cpu_add(next_ip_id, tx->count);
 
-	if (unlikely(zroce_port_injecting(batch->port)))
-		result = inject_and_send(batch, skb);
+	if (unlikely(zroce_port_injecting(tx->port)))
+		result = inject_and_send(tx, tx->skb);
 	else
-		result = enter_stack(batch->path, skb);
+		result = enter_stack(tx->path, tx->skb);
 
 	if (unlikely(result == NET_XMIT_DROP || result == -ENOBUFS || result == -ENOMEM)) {
-		zroce_stat_add(batch->port, tx_drop_queue_full, batch->count);
+		zroce_stat_add(tx->port, tx_drop_queue_full, tx->count);
 		batch->status = ZROCE_TX_BUSY;
-		return;
+		return batch->status;
 	}
 	/* Any other refusal, such as a firewall's, is a loss on the network. */
-	count_departure(batch);
-	if (batch->count - batch->riders > 1) {
+	count_departure(tx);
+	if (tx->count - tx->piggybacked > 1) {
 		batch->batched = true;
 		batch->batched_psn = batch->first_psn + 1;
 	}
+	return ZROCE_TX_OK;
 }

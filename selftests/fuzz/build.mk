@@ -4,7 +4,7 @@ FUZZ_FLAGS := -g -O1 $(WARNINGS) -Wno-missing-field-initializers -Iselftests/fuz
 FUZZ_HEADERS := $(wildcard selftests/fuzz/*.h selftests/fuzz/shim/*.h selftests/fuzz/shim/*/*.h \
 	kernel/wire/*.h kernel/queue/*.h uapi/*.h)
 
-build/fuzz/packet: kernel/wire/packet.c
+build/fuzz/packet: kernel/wire/packet.c kernel/wire/headers.c
 build/fuzz/request: kernel/queue/request.c
 
 build/fuzz/packet build/fuzz/request: build/fuzz/%: selftests/fuzz/targets/%.c $(FUZZ_HEADERS)

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "../wire_model.h"
-#include "wire/headers.h"
+#include "wire/packet.h"
 
 static void check_round_trip(const struct zroce_packet *pkt, const u8 *header, u32 size)
 {

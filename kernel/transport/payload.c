@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Adding a message's packets to a batch, by copy or by reference, and joining received ones. */
+#include "transport/payload.h"
+#include "transport/qp.h"
+
+/* Below this, a packet's page references and frags cost more than its copy. */
+#define ZEROCOPY_MIN_PAYLOAD SZ_2K
+
+/* What is added from now on goes to the QP's peer. */
+void zroce_steer(struct zroce_batch *batch, const struct zroce_qp *qp, u8 lane, u32 flags)
+{
+	u16 source_port = qp->path.source_port;
+
+	/* GRO lets a packet with no checksum overtake others, which RACK would take for loss. */
+	if (zroce_extended(qp)) {
+		source_port = zroce_port_of_lane(&qp->path, lane);
+		flags |= ZROCE_TX_CHECKSUM;
+	}
+	zroce_batch_steer(batch, &qp->path, source_port, flags);
+}
+
+/* Return: false if the packet has to be copied. */
+static bool attach_packet(struct zroce_batch *batch, struct zroce_packet *pkt,
+			  struct zroce_message *message)
+{
+	struct zroce_cursor *from = &message->from;
+	u32 left = pkt->length, n;
+
+	if (!zroce_cursor_attachable(from, left) ||
+	    !zroce_zerocopy_reserve(message->zerocopy, &from->region->zerocopy, pkt->psn))
+		return false;
+	/* A packet is no longer than a page, so it lies in two at most. */
+	if (zroce_batch_begin(batch, pkt, left <= from->contiguous ? 1 : 2)) {
+		for (; left; left -= n) {
+			n = min(left, zroce_cursor_peek(from));
+			zroce_batch_attach(batch, from->addr, n);
+			zroce_cursor_advance(from, n);
+		}
+		zroce_zerocopy_add(message->zerocopy, zroce_batch_end(batch, pkt));
+	}
+	return true;
+}
+
+/* Return: false if the cursor ran out. */
+static bool copy_pieces(struct zroce_batch *batch, struct zroce_packet *pkt,
+			struct zroce_cursor *from)
+{
+	u32 left, n;
+
+	if (!zroce_batch_begin(batch, pkt, 0))
+		return true;
+	for (left = pkt->length; left; left -= n) {
+		n = min(left, zroce_cursor_peek(from));
+		if (unlikely(!n)) {
+			zroce_batch_abandon(batch, pkt->psn);
+			return false;
+		}
+		zroce_batch_copy(batch, from->addr, n);
+		zroce_cursor_advance(from, n);
+	}
+	zroce_batch_end(batch, pkt);
+	return true;
+}
+
+/**
+ * zroce_add_message() - add the next packets of a message to a batch
+ * @batch: which the caller must check for failure
+ * @qp: the sender
+ * @pkt: the first packet's PSN, and the headers that all of them share
+ * @message: open at the first packet
+ * @count: how many packets
+ *
+ * Return: why the payload could not be read, if so.
+ */
+enum zroce_cursor_status zroce_add_message(struct zroce_batch *batch, const struct zroce_qp *qp,
+					   struct zroce_packet *pkt, struct zroce_message *message,
+					   u32 count)
+{
+	struct zroce_cursor *from = &message->from;
+	u32 n, mtu = zroce_mtu(qp);
+
+	for (; count && !batch->status; count -= n, message->first = false) {
+		u32 length = min(message->left, mtu), ready = zroce_cursor_peek(from);
+		bool last = length == message->left;
+
+		if (unlikely(!ready && length))
+			return from->status;
+		zroce_packet_set_opcode(pkt, qp->service + message->opcodes->of[last][message->first]);
+		pkt->length = length;
+		pkt->solicited = last && message->solicited;
+		pkt->ack_request = count == 1 && message->ack_request;
+		n = 1;
+		if (length >= ZEROCOPY_MIN_PAYLOAD && message->zerocopy &&
+		    attach_packet(batch, pkt, message)) {
+			pkt->psn++;
+		} else if (likely(length <= ready)) {
+			/* The middle packets in a page are all alike, and go in together. */
+			if (count > 2 && !message->first)
+				n = min(count - 1, ready >> qp->mtu_shift);
+			zroce_batch_add(batch, pkt, from->addr, n);
+			zroce_cursor_advance(from, n * length);
+		} else if (copy_pieces(batch, pkt, from)) {
+			pkt->psn++;
+		} else {
+			return from->status;
+		}
+		message->left -= n * length;
+	}
+	return ZROCE_CURSOR_OK;
+}
+
+/*
+ * Extend @pkt by the packets after it that only continue its message, so that
+ * they are checked and placed as one. The gate keeps their payloads in one array.
+ * Return: how many of the @count packets @pkt now stands for.
+ */
+u32 zroce_join_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	u32 middle = pkt->flags & (ZROCE_PKT_SEND | ZROCE_PKT_WRITE | ZROCE_PKT_RESPONSE |
+				   ZROCE_PKT_PAYLOAD);
+	u32 n = 1, mtu = zroce_mtu(qp);
+
+	for (; n < count && !(pkt->flags & ZROCE_PKT_LAST); n++) {
+		const struct zroce_packet *next = &pkt[n];
+		bool last = next->flags == (middle | ZROCE_PKT_LAST);
+
+		if (next->psn != ((pkt->psn + n) & ZROCE_PSN_MASK) ||
+		    (last ? next->length > mtu : next->flags != middle || next->length != mtu))
+			break;
+		pkt->flags |= next->flags;
+		pkt->length += next->length;
+		pkt->ack_request |= next->ack_request;
+		pkt->solicited = next->solicited;
+	}
+	return n;
+}

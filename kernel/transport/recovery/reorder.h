@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Packets that have come early, kept until their turn. */
+#ifndef ZROCE_RECOVERY_REORDER_H
+#define ZROCE_RECOVERY_REORDER_H
+
+#include <linux/uio.h>
+
+#include "wire/port.h"
+
+struct zroce_reorder {
+	struct list_head packets;	/* in order of PSN */
+	struct zroce_port *port;
+	atomic_long_t *device_bytes;	/* what all QPs hold, against hold_limit_kb */
+};
+
+struct zroce_held {
+	struct list_head node;
+	u32 psn;
+	struct zroce_packet packet;
+	struct kvec payload;
+	u8 data[];
+};
+
+#define zroce_reorder_empty(queue) list_empty(&(queue)->packets)
+
+void zroce_reorder_init(struct zroce_reorder *queue, struct zroce_port *port,
+			atomic_long_t *device_bytes);
+bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt);
+bool zroce_reorder_follows(const struct zroce_reorder *queue, u32 psn);
+void zroce_reorder_bitmap(const struct zroce_reorder *queue, u32 psn, u8 mtu_shift, u8 *bitmap);
+struct zroce_held *zroce_reorder_take(struct zroce_reorder *queue, u32 psn);
+void zroce_reorder_free(struct zroce_reorder *queue, struct zroce_held *held);
+void zroce_reorder_purge(struct zroce_reorder *queue);
+
+#endif

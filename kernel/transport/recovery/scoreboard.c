@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Recording what is sent and delivered, and detecting loss.
+ *
+ * Detection is RACK (RFC 8985), for each lane by itself: a lane keeps its order,
+ * so a packet is lost once one that was sent later on its lane has arrived.
+ */
+#include <linux/slab.h>
+
+#include "transport/psn.h"
+#include "transport/recovery/rtt.h"
+#include "transport/recovery/scoreboard.h"
+
+#define ANY_LANE	ZROCE_MAX_LANES
+#define MAX_RTT		zroce_ns_to_us(10ULL * NSEC_PER_SEC)
+
+int zroce_scoreboard_init(struct zroce_scoreboard *board)
+{
+	board->sent = kcalloc(ZROCE_WINDOW, sizeof(*board->sent), GFP_KERNEL_ACCOUNT);
+	return board->sent ? 0 : -ENOMEM;
+}
+
+void zroce_scoreboard_cleanup(struct zroce_scoreboard *board)
+{
+	kfree(board->sent);
+}
+
+/* Nothing is in flight, and the next packet has @psn. */
+void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn)
+{
+	*board = (struct zroce_scoreboard) { psn, psn, psn, psn, board->sent };
+}
+
+static void advance(struct zroce_scoreboard *board, u32 count)
+{
+	board->next_psn += count;
+	if (psn_before(board->max_psn, board->next_psn))
+		board->max_psn = board->next_psn;
+}
+
+/* An RC QP has used @count PSNs from next_psn on. */
+void zroce_scoreboard_sent(struct zroce_scoreboard *board, u32 count, struct zroce_sent sent,
+			   bool ack_requested)
+{
+	u32 psn = board->next_psn;
+
+	if (sent.flags == ZROCE_SENT_RESPONSE)
+		board->nr_reads++;
+	advance(board, count);
+	WARN_ON_ONCE(board->next_psn - board->una > ZROCE_WINDOW);
+	while (count--)
+		*zroce_sent_at(board, psn++) = sent;
+	board->ack_requested = ack_requested;
+	if (ack_requested && !(board->timed & BIT(sent.lane))) {
+		board->timed |= BIT(sent.lane);
+		board->timed_psn[sent.lane] = psn - 1;
+	}
+}
+
+/* Packets that were marked lost have been sent again. */
+void zroce_scoreboard_resent(struct zroce_scoreboard *board, u32 psn, u32 count,
+			     struct zroce_sent sent)
+{
+	board->nr_lost -= WARN_ON_ONCE(count > board->nr_lost) ? board->nr_lost : count;
+	while (count--)
+		*zroce_sent_at(board, psn++) = sent;
+}
+
+/* The answer to a probe acknowledges whatever has arrived. */
+void zroce_scoreboard_probed(struct zroce_scoreboard *board, u8 lane, u64 now)
+{
+	board->probed_at[lane] = zroce_ns_to_us(now);
+	board->ack_requested = true;
+}
+
+/* Use @count PSNs that no ACK will answer: UC's, UD's and the local path's. */
+void zroce_scoreboard_skip(struct zroce_scoreboard *board, u32 count, bool finished)
+{
+	advance(board, count);
+	if (finished) {
+		board->una = board->next_psn;
+		board->acked = board->next_psn;
+	}
+}
+
+/* Forget the fate of the packets from @psn up to @end, which no longer count. */
+static void forget(struct zroce_scoreboard *board, u32 psn, u32 end)
+{
+	for (; psn != end && board->nr_delivered | board->nr_lost; psn++) {
+		board->nr_delivered -= !!(zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED);
+		board->nr_lost -= !!(zroce_sent_at(board, psn)->flags & ZROCE_SENT_LOST);
+	}
+}
+
+/* Everything from @psn on is to be sent again. */
+void zroce_scoreboard_rewind(struct zroce_scoreboard *board, u32 psn)
+{
+	if (WARN_ON_ONCE(!psn_within(psn, board->una, board->next_psn + 1)))
+		psn = board->una;
+	forget(board, psn, board->next_psn);
+	board->next_psn = psn;
+	board->timed = 0;
+	board->reads_blocked = false;
+}
+
+/* The responder has executed all before @psn. Return: whether that is news. */
+bool zroce_scoreboard_ack(struct zroce_scoreboard *board, u32 psn)
+{
+	if (!psn_before(board->acked, psn) || WARN_ON_ONCE(psn_before(board->max_psn, psn)))
+		return false;
+	board->acked = psn;
+	return true;
+}
+
+/* The packets before @psn are finished with. */
+void zroce_scoreboard_finish(struct zroce_scoreboard *board, u32 psn)
+{
+	WARN_ON_ONCE(!psn_within(psn, board->una, board->acked + 1));
+	/* After a rewind, the first transmission may turn out to have arrived. */
+	if (unlikely(psn_before(board->next_psn, psn))) {
+		forget(board, board->una, board->next_psn);
+		board->next_psn = psn;
+	}
+	forget(board, board->una, psn);
+	board->una = psn;
+	if (psn == board->max_psn)
+		board->reads_blocked = false;
+}
+
+/* @count responses from una on have been placed. The @last one ends its request packet. */
+void zroce_scoreboard_placed(struct zroce_scoreboard *board, u32 count, bool last)
+{
+	zroce_scoreboard_ack(board, board->una + count);
+	zroce_scoreboard_finish(board, board->una + count);
+	if (last && !WARN_ON_ONCE(!board->nr_reads))
+		board->nr_reads--;
+}
+
+/* The response @psn has come early, and is kept until its turn. */
+void zroce_scoreboard_held(struct zroce_scoreboard *board, u32 psn)
+{
+	struct zroce_sent *sent = zroce_sent_at(board, psn);
+
+	forget(board, psn, psn + 1);
+	sent->flags = (sent->flags & ~ZROCE_SENT_LOST) | ZROCE_SENT_DELIVERED;
+	board->nr_delivered++;
+}
+
+/* Call before sending more. Return: the round trip of @lane's timed packet, or 0 for none. */
+u32 zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now)
+{
+	const struct zroce_sent *sent = zroce_sent_at(board, board->timed_psn[lane]);
+	bool ambiguous = sent->flags & (ZROCE_SENT_RESENT | ZROCE_SENT_LOST);
+
+	if (!ambiguous && !psn_before(board->timed_psn[lane], board->una) &&
+	    !(sent->flags & ZROCE_SENT_DELIVERED))
+		return 0;
+	board->timed &= ~BIT(lane);
+	return ambiguous ? 0 : clamp(zroce_sent_age(sent, zroce_ns_to_us(now)), 1U, MAX_RTT);
+}
+
+/* RACK.xmit_ts: when the latest packet known to have arrived was sent, by lane and on any. */
+struct rack {
+	u32 sent_at[ANY_LANE + 1];
+	u32 known;
+};
+
+struct update {
+	struct zroce_scoreboard *board;
+	const struct zroce_sack *sack;
+	u32 now;
+	u32 srtt;
+	u32 lane_timeout;
+	struct rack requests;		/* that reached the responder */
+	struct rack responses;		/* that reached us */
+	struct zroce_losses losses;
+};
+
+static bool overtaken(const struct rack *rack, u32 lane, u32 sent_at)
+{
+	return rack->known & BIT(lane) && (s32)(rack->sent_at[lane] - sent_at) >= 0;
+}
+
+static void advance_rack(struct rack *rack, u32 lane, u32 sent_at)
+{
+	if (!overtaken(rack, lane, sent_at)) {
+		rack->sent_at[lane] = sent_at;
+		rack->known |= BIT(lane);
+	}
+}
+
+static void note_arrival(struct update *update, u8 lane, u32 sent_at, bool response)
+{
+	advance_rack(&update->requests, lane, sent_at);
+	advance_rack(&update->requests, ANY_LANE, sent_at);
+	if (response)
+		advance_rack(&update->responses, lane, sent_at);
+}
+
+static bool worth_a_probe(const struct update *update, const struct zroce_sent *sent, u32 age,
+			  bool executed)
+{
+	u32 since_probe = update->now - update->board->probed_at[sent->lane];
+
+	if (since_probe < age)
+		return since_probe > update->srtt;
+	/* Until a READ request has arrived, those behind it wait, and no data flows. */
+	return age > update->srtt || (sent->flags & ZROCE_SENT_RESPONSE && !executed);
+}
+
+/* A packet that only other lanes have overtaken may just be slow, and a probe will tell. */
+static void detect_loss(struct update *update, struct zroce_sent *sent, u32 age, bool executed)
+{
+	struct zroce_losses *losses = &update->losses;
+	u32 sent_at = update->now - age;
+
+	if (overtaken(executed ? &update->responses : &update->requests, sent->lane, sent_at)) {
+		losses->lost = true;
+		sent->flags |= ZROCE_SENT_LOST;
+	} else if (!overtaken(&update->requests, ANY_LANE, sent_at)) {
+		return;
+	} else if (age >= update->lane_timeout) {
+		losses->silent |= BIT(sent->lane);
+		losses->silence = age;
+		sent->flags |= ZROCE_SENT_LOST;
+	} else if (worth_a_probe(update, sent, age, executed)) {
+		losses->doubtful |= BIT(sent->lane);
+	}
+}
+
+static bool sacked(const struct zroce_sack *sack, u32 psn)
+{
+	u32 bit = sack ? psn - sack->psn : ZROCE_WINDOW;
+
+	return bit < ZROCE_WINDOW && sack->bitmap[bit / 8] & BIT(bit % 8);
+}
+
+static void update_packet(struct update *update, u32 psn, struct zroce_sent *sent)
+{
+	bool executed = psn_before(psn, update->board->acked);
+	bool held = !executed && sacked(update->sack, psn);
+	bool response = sent->flags & ZROCE_SENT_RESPONSE;
+	u32 age = zroce_sent_age(sent, update->now);
+	bool delivered;
+
+	if (!response && (executed || held) && !(sent->flags & ZROCE_SENT_DELIVERED)) {
+		sent->flags = (sent->flags & ~ZROCE_SENT_LOST) | ZROCE_SENT_DELIVERED;
+		update->losses.delivered = true;
+	}
+	delivered = sent->flags & ZROCE_SENT_DELIVERED;
+	if ((delivered || held) && !(sent->flags & ZROCE_SENT_RESENT))
+		note_arrival(update, sent->lane, update->now - age, delivered && response);
+	if (delivered)
+		return;
+	if (held) {
+		/* A READ that waits behind a gap: its responses have yet to leave. */
+		update->board->reads_blocked = true;
+		sent->time = update->now;
+		sent->flags = ZROCE_SENT_RESPONSE | ZROCE_SENT_RESENT;
+	} else if (!(sent->flags & ZROCE_SENT_LOST)) {
+		detect_loss(update, sent, age, executed);
+	}
+}
+
+/* Mark packets delivered or lost, by @sack if there is one, and by the responses held. */
+struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
+					    const struct zroce_sack *sack, u32 srtt,
+					    u32 lane_timeout, u64 now)
+{
+	struct update update = { board, sack, zroce_ns_to_us(now), srtt, lane_timeout };
+	u32 psn;
+
+	/* Less one, since data may have followed the probe within the same microsecond. */
+	if (sack && sack->echo)
+		note_arrival(&update, sack->lane, sack->probe_time - 1, true);
+	board->nr_delivered = 0;
+	board->nr_lost = 0;
+	board->reads_blocked &= !sack;
+	/* Newest first, so that each packet is compared with all that were sent after it. */
+	for (psn = board->next_psn; psn-- != board->una;) {
+		struct zroce_sent *sent = zroce_sent_at(board, psn);
+
+		update_packet(&update, psn, sent);
+		board->nr_delivered += !!(sent->flags & ZROCE_SENT_DELIVERED);
+		board->nr_lost += !!(sent->flags & ZROCE_SENT_LOST);
+	}
+	update.losses.responding = update.responses.known;
+	return update.losses;
+}

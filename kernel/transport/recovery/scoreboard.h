@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A requester's PSNs, and the fate of each packet in flight. */
+#ifndef ZROCE_RECOVERY_SCOREBOARD_H
+#define ZROCE_RECOVERY_SCOREBOARD_H
+
+#include "wire/route.h"
+
+enum zroce_sent_flags {
+	ZROCE_SENT_RESPONSE	= BIT(0),	/* the PSN is that of a READ or atomic response */
+	ZROCE_SENT_RESENT	= BIT(1),	/* its arrival does not say when it left */
+	ZROCE_SENT_DELIVERED	= BIT(2),
+	ZROCE_SENT_LOST		= BIT(3),
+};
+
+struct zroce_sent {
+	u32 time : 24;			/* use zroce_sent_age() */
+	u32 lane : 4;
+	u32 flags : 4;
+};
+
+struct zroce_scoreboard {
+	/* una <= acked <= max_psn, and una <= next_psn <= max_psn. */
+	u32 una;			/* the oldest that is not finished with */
+	u32 acked;			/* the responder has executed all before this */
+	u32 next_psn;			/* the next to send */
+	u32 max_psn;			/* the first never sent */
+
+	struct zroce_sent *sent;	/* by PSN, for ZROCE_WINDOW of them; RC only */
+	u32 nr_delivered;		/* beyond una */
+	u32 nr_lost;			/* and not yet resent */
+	u32 nr_reads;			/* READ and atomic requests not fully answered */
+	bool reads_blocked;		/* one waits behind a gap at the responder */
+	bool ack_requested;		/* by the last packet sent */
+
+	u16 timed;			/* a bit for each lane whose round trip is being timed */
+	u32 timed_psn[ZROCE_MAX_LANES];
+	u32 probed_at[ZROCE_MAX_LANES];
+};
+
+struct zroce_sack {
+	u32 psn;			/* all before this have been executed */
+	u8 bitmap[ZROCE_SACK_SIZE];	/* bit n, least first: the responder holds psn + n */
+	u8 lane;
+	bool echo;			/* it answers a probe, */
+	u32 probe_time;			/* which left at this time */
+};
+
+/* What zroce_scoreboard_update() has found. The masks have a bit for each lane. */
+struct zroce_losses {
+	bool delivered;			/* more has arrived */
+	bool lost;			/* a packet was overtaken on its own lane */
+	u16 doubtful;			/* overtaken by other lanes: worth a probe */
+	u16 silent;			/* overtaken for so long that they count as dead, */
+	u32 silence;			/* the longest of them for this time */
+	u16 responding;			/* responses have come by these */
+};
+
+#define zroce_sent_at(board, psn) (&(board)->sent[(psn) % ZROCE_WINDOW])
+
+/* This wraps after 17 s, which can only delay a resend or cause one too many. */
+#define zroce_sent_age(sent, now_us) ((u32)(((now_us) - (sent)->time) & GENMASK(23, 0)))
+
+/* What RFC 6675 calls the pipe: the packets thought to be in the network. */
+#define zroce_in_flight(board) \
+	((board)->next_psn - (board)->una - (board)->nr_delivered - (board)->nr_lost)
+
+int zroce_scoreboard_init(struct zroce_scoreboard *board);
+void zroce_scoreboard_cleanup(struct zroce_scoreboard *board);
+void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn);
+
+void zroce_scoreboard_sent(struct zroce_scoreboard *board, u32 count, struct zroce_sent sent,
+			   bool ack_requested);
+void zroce_scoreboard_resent(struct zroce_scoreboard *board, u32 psn, u32 count,
+			     struct zroce_sent sent);
+void zroce_scoreboard_probed(struct zroce_scoreboard *board, u8 lane, u64 now);
+void zroce_scoreboard_skip(struct zroce_scoreboard *board, u32 count, bool finished);
+void zroce_scoreboard_rewind(struct zroce_scoreboard *board, u32 psn);
+
+bool zroce_scoreboard_ack(struct zroce_scoreboard *board, u32 psn);
+void zroce_scoreboard_finish(struct zroce_scoreboard *board, u32 psn);
+void zroce_scoreboard_placed(struct zroce_scoreboard *board, u32 count, bool last);
+void zroce_scoreboard_held(struct zroce_scoreboard *board, u32 psn);
+u32 zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now);
+struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
+					    const struct zroce_sack *sack, u32 srtt,
+					    u32 lane_timeout, u64 now);
+
+#endif

@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Completing send requests as ACKs and responses arrive, and retrying when they do not. */
+#include "transport/requester/run.h"
+
+/* Buffers go back to the consumer only once no packet can deliver their next contents. */
+static bool reclaim_buffers(struct zroce_qp *qp)
+{
+	if (zroce_zerocopy_reclaim(&qp->req.zerocopy))
+		return true;
+	zroce_timer_set_soon(&qp->req.timer);
+	return false;
+}
+
+static void flush(struct zroce_qp *qp, bool head_failed)
+{
+	struct zroce_requester *req = &qp->req;
+	u32 psn = req->board.max_psn;
+
+	zroce_wqe_flush(qp, head_failed);
+	zroce_wqe_reset(qp, psn);
+	zroce_scoreboard_reset(&req->board, psn);
+	zroce_retry_reset(&req->retry, psn);
+	zroce_reorder_purge(&req->reorder);
+}
+
+/* The QP is in ERR or SQE. */
+void zroce_requester_flush(struct zroce_qp *qp)
+{
+	if (reclaim_buffers(qp))
+		flush(qp, false);
+}
+
+/* The request at the head has failed. That ends an RC QP, and another's send queue. */
+static noinline void fail_head(struct zroce_qp *qp)
+{
+	if (!reclaim_buffers(qp))
+		return;
+	spin_lock(&qp->resp.lock);
+	if (qp->service == ZROCE_OP_RC)
+		zroce_qp_set_error(qp);
+	else if (qp->state != IB_QPS_ERR)
+		WRITE_ONCE(qp->state, IB_QPS_SQE);
+	flush(qp, true);
+	if (qp->state == IB_QPS_ERR)
+		zroce_recv_flush(qp);
+	spin_unlock(&qp->resp.lock);
+}
+
+/* Complete, in order, every request that has finished or failed. */
+void zroce_complete(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+	const struct zroce_scoreboard *board = &req->board;
+
+	if (!list_empty(&req->zerocopy.spans))
+		zroce_zerocopy_acked(&req->zerocopy, board->acked);
+	if (unlikely(!zroce_wqe_complete(qp))) {
+		fail_head(qp);
+	} else if (board->una != req->retry.una) {
+		if (unlikely(req->cwnd.size != ZROCE_WINDOW))
+			zroce_cwnd_delivered(&req->cwnd, board->una, board->una - req->retry.una);
+		if (req->gso.watching | req->gso.paused)
+			zroce_gso_delivered(&req->gso, board->una);
+		zroce_retry_progress(&req->retry, board->una, board->acked, now);
+	}
+}
+
+static void acknowledge(struct zroce_qp *qp, u32 psn, u64 now)
+{
+	if (zroce_scoreboard_ack(&qp->req.board, psn))
+		zroce_complete(qp, now);
+}
+
+static void fail_psn(struct zroce_qp *qp, u32 psn, u8 status, u64 now)
+{
+	struct zroce_request *request = zroce_wqe_with(qp, psn);
+
+	if (request) {
+		zroce_wqe_fail(qp, request, status);
+		zroce_complete(qp, now);
+	}
+}
+
+static void go_back(struct zroce_qp *qp)
+{
+	zroce_wqe_rewind(qp, qp->req.board.una);
+	zroce_reorder_purge(&qp->req.reorder);
+}
+
+static void retry(struct zroce_qp *qp, bool timeout, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+
+	if (!zroce_retry_count(&req->retry, qp->retry_count, now)) {
+		fail_psn(qp, req->board.una, IB_WC_RETRY_EXC_ERR, now);
+		return;
+	}
+	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, timeout);
+	/* Any NAK or timeout sends all that is in flight again, but shows only una to be lost. */
+	zroce_gso_lost(&req->gso, &qp->nic->port, req->board.una,
+		       timeout ? req->board.max_psn : req->board.una + 1, req->board.max_psn);
+	go_back(qp);
+}
+
+void zroce_completer_timeout(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+
+	zroce_qp_stat(qp, local_ack_timeout_err);
+	zroce_gso_pause(&req->gso, req->board.max_psn);
+	if (zroce_extended(qp))
+		zroce_multipath_retire(&req->multipath, 0);
+	retry(qp, true, now);
+}
+
+/* The responder has got further than its responses have. One retry covers the whole gap. */
+static void implied_nak(struct zroce_qp *qp, u64 now)
+{
+	if (!qp->req.retry.went_back) {
+		zroce_qp_stat(qp, implied_nak_seq_err);
+		retry(qp, false, now);
+	}
+}
+
+static void rnr_nak(struct zroce_qp *qp, u32 psn, u8 timer_code, u64 now)
+{
+	struct zroce_retry *retry = &qp->req.retry;
+
+	/* This may be a copy of the NAK whose pause has yet to end. */
+	if (retry->rnr_retries && retry->resume_at && psn == retry->rnr_psn)
+		return;
+	zroce_qp_stat(qp, rnr_nak_retry_err);
+	if (zroce_retry_rnr(retry, psn, timer_code, qp->rnr_retry, now))
+		go_back(qp);
+	else
+		fail_psn(qp, psn, IB_WC_RNR_RETRY_EXC_ERR, now);
+}
+
+void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now)
+{
+	zroce_scoreboard_ack(&qp->req.board, psn);
+	zroce_complete(qp, now);
+	/* Over many paths, an RNR or sequence NAK can be overtaken by an ACK that outdates it. */
+	if (!zroce_requester_active(qp) ||
+	    (psn_before(psn, qp->req.board.acked) && syndrome <= ZROCE_NAK_SEQUENCE))
+		return;
+	if ((syndrome & ZROCE_AETH_KIND_MASK) == ZROCE_AETH_RNR) {
+		rnr_nak(qp, psn, syndrome & ZROCE_AETH_VALUE_MASK, now);
+	} else if (syndrome == ZROCE_NAK_SEQUENCE) {
+		zroce_qp_stat(qp, packet_seq_err);
+		if (!qp->req.retry.went_back)
+			retry(qp, false, now);
+	} else if (syndrome == ZROCE_NAK_INVALID) {
+		fail_psn(qp, psn, IB_WC_REM_INV_REQ_ERR, now);
+	} else if (syndrome == ZROCE_NAK_ACCESS) {
+		fail_psn(qp, psn, IB_WC_REM_ACCESS_ERR, now);
+	} else if (syndrome == ZROCE_NAK_OPERATION) {
+		fail_psn(qp, psn, IB_WC_REM_OP_ERR, now);
+	} else {
+		zroce_qp_stat(qp, rx_drop_bad_header);
+	}
+}
+
+static void receive_ack(struct zroce_qp *qp, u8 syndrome, u32 psn, u64 now)
+{
+	if (unlikely((syndrome & ZROCE_AETH_KIND_MASK) != ZROCE_AETH_ACK)) {
+		zroce_completer_nak(qp, psn, syndrome, now);
+		return;
+	}
+	acknowledge(qp, psn + 1, now);
+	if (unlikely(qp->req.board.una != qp->req.board.acked) && !zroce_extended(qp) &&
+	    zroce_requester_active(qp))
+		implied_nak(qp, now);
+}
+
+/* @pkt stands for @count responses, the first of which is for una. */
+static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
+			 struct zroce_packet *pkt, u32 count)
+{
+	u32 offset = (qp->req.board.una - request->first_psn) << qp->mtu_shift;
+	bool atomic = request->wqe.opcode == ZROCE_WR_CMP_SWAP ||
+		      request->wqe.opcode == ZROCE_WR_FETCH_ADD;
+	u32 length = min(request->length - offset, count << qp->mtu_shift);
+	struct kvec original = { &pkt->original, sizeof(pkt->original) };
+	struct zroce_cursor to __uninitialized;
+	bool placed;
+
+	if (atomic ? pkt->opcode != ZROCE_OP_ATOMIC_ACK :
+		     !(pkt->flags & ZROCE_PKT_PAYLOAD) || pkt->length != length)
+		return IB_WC_BAD_RESP_ERR;
+	zroce_open_buffers(&to, qp, request, offset, IB_ACCESS_LOCAL_WRITE);
+	placed = zroce_cursor_write(&to, atomic ? &original : pkt->payload, length);
+	zroce_cursor_close(&to);
+	return placed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+}
+
+/* Place the response for una. Return: how many of the @count packets at @pkt that took. */
+static u32 expected_response(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count, u64 now)
+{
+	struct zroce_request *request = zroce_sq_request(&qp->sq, qp->sq.head);
+	u8 status = IB_WC_BAD_RESP_ERR;
+	u32 chunk_left = 1;
+
+	if (likely(request->traits & ZROCE_AWAITS_REPLY)) {
+		chunk_left = zroce_chunk_left(request, qp->req.board.una);
+		count = zroce_join_packets(qp, pkt, min(count, chunk_left));
+		status = place_response(qp, request, pkt, count);
+	}
+	if (unlikely(status))
+		zroce_wqe_fail(qp, request, status);
+	else
+		zroce_scoreboard_placed(&qp->req.board, count, count == chunk_left);
+	zroce_complete(qp, now);
+	return min(count, chunk_left);
+}
+
+static noinline void early_response(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn,
+				    u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+
+	if (!zroce_extended(qp)) {
+		zroce_qp_stat(qp, out_of_sequence);
+		implied_nak(qp, now);
+	} else if (!psn_before(psn, req->board.next_psn) ||
+		   !(zroce_sent_at(&req->board, psn)->flags & ZROCE_SENT_RESPONSE)) {
+		zroce_qp_stat(qp, rx_drop_stale);
+	} else if (zroce_reorder_add(&req->reorder, psn, pkt)) {
+		zroce_scoreboard_held(&req->board, psn);
+		zroce_retry_delivered(&req->retry, now);
+	}
+}
+
+/* Return: how many of the @count packets at @pkt this has dealt with. */
+static u32 receive_response(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count, u32 psn,
+			    u64 now)
+{
+	/* A response acknowledges every request before it. */
+	acknowledge(qp, psn, now);
+	if (unlikely(!zroce_requester_active(qp)))
+		return 1;
+	if (likely(psn == qp->req.board.una))
+		return expected_response(qp, pkt, count, now);
+	early_response(qp, pkt, psn, now);
+	return 1;
+}
+
+static noinline void place_held(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+	struct zroce_held *held;
+
+	while (zroce_requester_active(qp) &&
+	       (held = zroce_reorder_take(&req->reorder, req->board.una))) {
+		if (held->psn == req->board.una)
+			expected_response(qp, &held->packet, 1, now);
+		zroce_reorder_free(&req->reorder, held);
+	}
+}
+
+static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+	struct zroce_losses losses;
+
+	zroce_multipath_updating(&req->multipath, sack, now);
+	losses = zroce_scoreboard_update(&req->board, sack, req->rtt.srtt,
+					 zroce_rtt_lane_timeout(&req->rtt, qp->timeout), now);
+	zroce_multipath_updated(&req->multipath, sack, &losses, now);
+	if (losses.lost)
+		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, false);
+	if (losses.delivered && sack)
+		zroce_retry_delivered(&req->retry, now);
+}
+
+static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn,
+				  u64 now)
+{
+	struct zroce_sack sack = { psn, {}, pkt->lane, pkt->echo, pkt->token };
+	const struct zroce_scoreboard *board = &qp->req.board;
+
+	if (!zroce_extension_accept(&qp->extension, &qp->nic->port, pkt))
+		return;
+	if (pkt->echo)
+		zroce_multipath_answered(&qp->req.multipath, pkt->lane);
+	if (board->max_psn - psn > 2 * ZROCE_WINDOW) {
+		zroce_qp_stat(qp, rx_drop_stale);
+		return;
+	}
+	zroce_packet_read_payload(pkt, sack.bitmap);
+	acknowledge(qp, psn, now);
+	if (!zroce_requester_active(qp))
+		return;
+	/* The peer has reneged: it expects a packet that it said it held. */
+	if (pkt->echo && psn == board->una && psn != board->next_psn && psn == board->acked &&
+	    zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED)
+		go_back(qp);
+	detect_losses(qp, &sack, now);
+}
+
+static void sample_rtts(struct zroce_requester *req, u64 now)
+{
+	unsigned long lanes;
+
+	for (lanes = req->board.timed; lanes; lanes &= lanes - 1) {
+		u32 rtt = zroce_scoreboard_take_rtt(&req->board, __ffs(lanes), now);
+
+		if (rtt) {
+			zroce_rtt_sample(&req->rtt, rtt, now);
+			zroce_multipath_measured(&req->multipath, __ffs(lanes), rtt);
+		}
+	}
+}
+
+void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
+	const struct zroce_scoreboard *board = &req->board;
+	bool up_to_date = false;
+	u32 n;
+
+	lockdep_assert_held(&req->lock);
+	for (; count && zroce_requester_active(qp); pkt += n, count -= n) {
+		u32 psn = psn_near(board->una, pkt->psn);
+
+		n = 1;
+		up_to_date = pkt->opcode == ZROCE_OP_SACK;
+		if (up_to_date)
+			receive_sack(qp, pkt, psn, now);
+		else if (unlikely(!psn_within(psn, board->una, board->max_psn)))
+			zroce_qp_stat(qp, rx_drop_stale);
+		else if (pkt->opcode == ZROCE_OP_ACK)
+			receive_ack(qp, pkt->syndrome, psn, now);
+		else
+			n = receive_response(qp, pkt, count, psn, now);
+		if (unlikely(!zroce_reorder_empty(&req->reorder))) {
+			place_held(qp, now);
+			up_to_date = false;
+		}
+	}
+	if (unlikely(!zroce_requester_active(qp))) {
+		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
+		return;
+	}
+	if (unlikely(board->nr_delivered | board->nr_lost | req->multipath.gap_open ||
+		     board->una != board->acked) && zroce_extended(qp) && !up_to_date)
+		detect_losses(qp, NULL, now);
+	sample_rtts(req, now);
+}

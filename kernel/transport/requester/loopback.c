@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The local path, on which a requester calls its peer's executor itself, for many
+ * packets at once. PSNs advance as on the wire, so either path can take over at
+ * any packet, and whatever is unusual is left to the wire.
+ */
+#include <net/ipv6.h>
+
+#include "transport/requester/run.h"
+
+bool zroce_loopback_allowed(const struct zroce_qp *qp)
+{
+	const struct zroce_port *port = &qp->nic->port;
+
+	return zroce_setting(port, local_path) && !qp->rate_limit && !zroce_port_injecting(port);
+}
+
+static bool connected(const struct zroce_qp *qp, const struct zroce_qp *peer)
+{
+	return zroce_qp_receives(peer) && peer->service == qp->service &&
+	       peer->dest_qpn == qp->qpn && peer->mtu_shift == qp->mtu_shift && !peer->rate_limit &&
+	       peer->path.netns == qp->path.netns &&
+	       ipv6_addr_equal(&peer->path.daddr, &qp->path.saddr) &&
+	       ipv6_addr_equal(&peer->path.saddr, &qp->path.daddr);
+}
+
+/* Make @pkt stand for the next @count packets of @message. */
+static void join(struct zroce_packet *pkt, const struct zroce_qp *qp,
+		 const struct zroce_message *message, u32 count)
+{
+	bool last = message->left <= count << qp->mtu_shift;
+
+	zroce_packet_set_opcode(pkt, qp->service + message->opcodes->of[last][message->first]);
+	pkt->length = last ? message->left : count << qp->mtu_shift;
+	pkt->solicited = last && message->solicited;
+}
+
+static enum zroce_outcome push(struct zroce_qp *qp, struct zroce_qp *peer,
+			       struct zroce_request *request, struct zroce_packet *pkt, u32 count)
+{
+	struct zroce_message message __uninitialized;
+	enum zroce_outcome outcome = ZROCE_BAD_SOURCE;
+
+	zroce_open_message(&message, pkt, qp, request, qp->req.board.next_psn);
+	join(pkt, qp, &message, count);
+	/* A bad lkey must not cost the peer a receive. */
+	if (!pkt->length || zroce_cursor_peek(&message.from))
+		outcome = zroce_execute_data(peer, pkt, &message.from);
+	zroce_cursor_close(&message.from);
+	return outcome;
+}
+
+static noinline enum zroce_outcome pull(struct zroce_qp *qp, struct zroce_qp *peer,
+					struct zroce_request *request, struct zroce_packet *pkt,
+					u32 count)
+{
+	u64 original = 0;
+	struct kvec operand = { &request->wqe.atomic.compare_add, sizeof(u64) };
+	struct kvec result = { &original, sizeof(u64) };
+	u32 psn = qp->req.board.next_psn;
+	enum zroce_outcome outcome;
+	struct zroce_cursor to;
+
+	zroce_build_read_request(pkt, qp, request, psn, count);
+	zroce_open_buffers(&to, qp, request, (psn - request->first_psn) << qp->mtu_shift,
+			   IB_ACCESS_LOCAL_WRITE);
+	if (pkt->opcode == ZROCE_OP_READ_REQUEST) {
+		outcome = zroce_execute_read(peer, pkt, &to);
+		pkt->length = pkt->reth.length;
+	} else {
+		pkt->payload = &operand;
+		outcome = zroce_execute_word(peer, pkt, &original);
+		pkt->length = request->length;
+		if (!outcome && !zroce_cursor_write(&to, &result, request->length))
+			outcome = ZROCE_BAD_SOURCE;
+	}
+	zroce_cursor_close(&to);
+	return outcome;
+}
+
+/* Execute as much of @request as one run may. */
+static enum zroce_outcome execute(struct zroce_run *run, struct zroce_qp *peer,
+				  struct zroce_request *request)
+{
+	struct zroce_qp *qp = run->qp;
+	u32 count, psn = qp->req.board.next_psn;
+	struct zroce_packet pkt __uninitialized;
+	enum zroce_outcome outcome;
+
+	if (request->traits & ZROCE_AWAITS_REPLY) {
+		count = zroce_chunk_left(request, psn);
+		outcome = pull(qp, peer, request, &pkt, count);
+	} else {
+		count = min_t(u32, request->end_psn - psn, ZROCE_RUN_BUDGET >> qp->mtu_shift);
+		outcome = push(qp, peer, request, &pkt, count);
+	}
+	run->budget -= max_t(u32, pkt.length, ZROCE_REQUEST_COST);
+	if (likely(!outcome))
+		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
+	else if (outcome == ZROCE_BAD_SOURCE || qp->service == ZROCE_OP_RC)
+		return outcome;
+	/* UC goes on, whatever the peer made of it. */
+	zroce_responder_advance(peer, count);
+	zroce_scoreboard_skip(&qp->req.board, count, true);
+	return outcome;
+}
+
+/* Execute @request and those after it. Return: false if it has to be sent as packets. */
+bool zroce_loopback_connected(struct zroce_run *run, struct zroce_request *request)
+{
+	struct zroce_qp *qp = run->qp, *peer = zroce_qp_find(qp->nic, qp->dest_qpn);
+	enum zroce_outcome outcome;
+	u8 syndrome = 0;
+
+	if (unlikely(!peer))
+		return false;
+	spin_lock(&peer->resp.lock);
+	if (unlikely(!connected(qp, peer) || !zroce_responder_expects(peer, qp->req.board.next_psn))) {
+		spin_unlock(&peer->resp.lock);
+		return false;
+	}
+	do {
+		outcome = execute(run, peer, request);
+	} while (likely(!outcome) && (request = zroce_wqe_next(run)));
+	if (unlikely(outcome == ZROCE_BAD_SOURCE)) {
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+	} else if (unlikely(outcome)) {
+		syndrome = zroce_outcome_syndrome(peer, outcome);
+		zroce_execute_refused(peer, outcome);
+	}
+	spin_unlock(&peer->resp.lock);
+
+	if (unlikely(syndrome) && qp->service == ZROCE_OP_RC) {
+		zroce_completer_nak(qp, qp->req.board.next_psn, syndrome, run->now);
+		run->stop = ZROCE_STOP_BLOCKED;
+	}
+	return true;
+}
+
+void zroce_loopback_datagram(struct zroce_qp *qp, struct zroce_request *request,
+			     const struct zroce_path *path)
+{
+	struct zroce_qp *peer = zroce_qp_find(qp->nic, request->wqe.ud.qpn & ZROCE_QPN_MASK);
+	struct zroce_origin origin = { .ipv4 = path->ipv4, .vlan_id = path->vlan_id };
+	struct zroce_packet pkt = {};
+	struct zroce_message message;
+
+	/* A bad lkey fails the request whatever the peer would have done. */
+	if (request->wqe.num_sge && !zroce_sges_allow(&qp->domain, request->sge,
+						      request->wqe.num_sge, request->length, 0)) {
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+		return;
+	}
+	if (!peer || peer->service != ZROCE_OP_UD) {
+		zroce_qp_stat(qp, rx_drop_no_qp);
+		return;
+	}
+	zroce_path_headers(path, path->source_port, false, &origin.outer);
+	spin_lock(&peer->resp.lock);
+	zroce_open_message(&message, &pkt, qp, request, request->first_psn);
+	join(&pkt, qp, &message, 1);
+	if (zroce_ud_receive(peer, &origin, &pkt, &message.from))
+		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
+	else
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+	zroce_cursor_close(&message.from);
+	spin_unlock(&peer->resp.lock);
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* From a send request to the headers and the payload of its packets. */
+#include "transport/requester/run.h"
+
+/* A request with this bit in its Q_Key means the QP's own. */
+#define CONTROLLED_QKEY BIT(31)
+
+#define OPCODES(kind, suffix) { {						\
+	{ ZROCE_OP_##kind##_MIDDLE, ZROCE_OP_##kind##_FIRST },			\
+	{ ZROCE_OP_##kind##_LAST##suffix, ZROCE_OP_##kind##_ONLY##suffix },	\
+} }
+
+static const struct zroce_opcodes opcodes[] = {
+	[ZROCE_WR_WRITE]	= OPCODES(WRITE,),
+	[ZROCE_WR_WRITE_IMM]	= OPCODES(WRITE, _IMM),
+	[ZROCE_WR_SEND]		= OPCODES(SEND,),
+	[ZROCE_WR_SEND_IMM]	= OPCODES(SEND, _IMM),
+	[ZROCE_WR_SEND_INV]	= OPCODES(SEND, _INV),
+};
+
+/* A bad lkey shows when the cursor comes to it. */
+void zroce_open_buffers(struct zroce_cursor *cursor, const struct zroce_qp *qp,
+			struct zroce_request *request, u32 offset, u32 access)
+{
+	const struct zroce_sge *sge = request->sge;
+
+	if (request->wqe.flags & ZROCE_SEND_INLINE)
+		zroce_cursor_open_buffer(cursor, (void *)sge + offset, request->length - offset);
+	else if (request->wqe.num_sge == 1 && !offset)
+		zroce_cursor_open_key(cursor, &qp->domain, sge->lkey, sge->addr, sge->length,
+				      access);
+	else
+		zroce_cursor_open_sges(cursor, &qp->domain, sge, request->wqe.num_sge, offset,
+				       access);
+}
+
+/* Open a SEND or a WRITE at @psn, and set the headers that all of its packets share. */
+void zroce_open_message(struct zroce_message *message, struct zroce_packet *pkt,
+			const struct zroce_qp *qp, struct zroce_request *request, u32 psn)
+{
+	u32 offset = (psn - request->first_psn) << qp->mtu_shift;
+	const struct zroce_send_wqe *wqe = &request->wqe;
+
+	pkt->psn = psn;
+	/* This is the immediate data too. */
+	pkt->invalidate_key = wqe->key;
+	if (qp->service == ZROCE_OP_UD) {
+		pkt->qpn = wqe->ud.qpn & ZROCE_QPN_MASK;
+		pkt->qkey = wqe->ud.qkey & CONTROLLED_QKEY ? qp->qkey : wqe->ud.qkey;
+		pkt->src_qpn = qp->qpn;
+	} else {
+		pkt->qpn = qp->dest_qpn;
+		pkt->reth = (struct zroce_reth) { wqe->remote_addr, wqe->rkey, request->length };
+	}
+	message->opcodes = &opcodes[wqe->opcode];
+	message->left = request->length - offset;
+	message->first = !offset;
+	message->solicited = wqe->flags & ZROCE_SEND_SOLICITED && wqe->opcode != ZROCE_WR_WRITE;
+	zroce_open_buffers(&message->from, qp, request, offset, 0);
+}
+
+/* A long READ is asked for in chunks. Return: how many responses are left of @psn's. */
+u32 zroce_chunk_left(const struct zroce_request *request, u32 psn)
+{
+	return min(request->end_psn - psn,
+		   request->chunk - ((psn - request->first_psn) & (request->chunk - 1)));
+}
+
+/* Build the READ request, or the atomic or FLUSH, that has @count responses from @psn on. */
+void zroce_build_read_request(struct zroce_packet *pkt, const struct zroce_qp *qp,
+			      const struct zroce_request *request, u32 psn, u32 count)
+{
+	const struct zroce_send_wqe *wqe = &request->wqe;
+	u32 offset = (psn - request->first_psn) << qp->mtu_shift;
+
+	*pkt = (struct zroce_packet) {
+		.qpn = qp->dest_qpn,
+		.psn = psn,
+		.reth = { wqe->remote_addr + offset, wqe->rkey },
+		.ack_request = true,
+	};
+	switch (wqe->opcode) {
+	case ZROCE_WR_READ:
+		zroce_packet_set_opcode(pkt, ZROCE_OP_READ_REQUEST);
+		pkt->reth.length = min(request->length - offset, count << qp->mtu_shift);
+		break;
+	case ZROCE_WR_CMP_SWAP:
+		zroce_packet_set_opcode(pkt, ZROCE_OP_CMP_SWAP);
+		pkt->compare = wqe->atomic.compare_add;
+		pkt->swap_add = wqe->atomic.swap;
+		break;
+	case ZROCE_WR_FETCH_ADD:
+		zroce_packet_set_opcode(pkt, ZROCE_OP_FETCH_ADD);
+		pkt->swap_add = wqe->atomic.compare_add;
+		break;
+	case ZROCE_WR_ATOMIC_WRITE:
+		zroce_packet_set_opcode(pkt, ZROCE_OP_ATOMIC_WRITE);
+		pkt->reth.length = sizeof(u64);
+		pkt->length = sizeof(u64);
+		break;
+	default:
+		zroce_packet_set_opcode(pkt, ZROCE_OP_FLUSH);
+		pkt->reth.length = wqe->flush.length;
+		pkt->feth = (wqe->flush.placement & ZROCE_FETH_PLACEMENT) |
+			    (wqe->flush.selectivity ? ZROCE_FETH_WHOLE_REGION : 0);
+	}
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Taking, completing and flushing receive requests. The responder's lock is held. */
+#include <linux/slab.h>
+
+#include "transport/qp.h"
+
+int zroce_recv_init(struct zroce_qp *qp)
+{
+	struct zroce_receiver *receiver = &qp->resp.receiver;
+
+	receiver->domain = qp->domain;
+	receiver->domain.pd = qp->rq->pd;
+	receiver->recv = kzalloc(struct_size(receiver->recv, sge, qp->rq->max_sge),
+				 GFP_KERNEL_ACCOUNT);
+	return receiver->recv ? 0 : -ENOMEM;
+}
+
+void zroce_recv_cleanup(struct zroce_qp *qp)
+{
+	kfree(qp->resp.receiver.recv);
+}
+
+void zroce_recv_reset(struct zroce_qp *qp)
+{
+	qp->resp.receiver.taken = false;
+	qp->resp.receiver.flushed = false;
+	if (!qp->rq->srq)
+		zroce_rq_reset(qp->rq);
+}
+
+/* A request stays taken until it completes, even if its message is dropped or repeated. */
+enum zroce_take_result zroce_recv_take(struct zroce_qp *qp)
+{
+	struct zroce_receiver *receiver = &qp->resp.receiver;
+	enum zroce_take_result result;
+
+	if (receiver->taken)
+		return ZROCE_TAKEN;
+	result = zroce_rq_take(qp->rq, receiver->recv);
+	receiver->taken = result < ZROCE_TAKE_EMPTY;
+	return result;
+}
+
+void zroce_recv_complete(struct zroce_qp *qp, struct zroce_cqe *cqe, bool solicited)
+{
+	struct zroce_receiver *receiver = &qp->resp.receiver;
+
+	if (WARN_ON_ONCE(!receiver->taken))
+		return;
+	receiver->taken = false;
+	cqe->wr_id = receiver->recv->wr_id;
+	zroce_post_count(qp, ZROCE_COUNT_RECV, !cqe->status);
+	zroce_post_cqe(qp, qp->recv_cq, cqe, solicited);
+}
+
+void zroce_recv_fail(struct zroce_qp *qp, u8 status)
+{
+	struct zroce_cqe cqe = { .status = status, .opcode = IB_WC_RECV };
+
+	zroce_qp_stat(qp, resp_cqe_error);
+	zroce_recv_complete(qp, &cqe, false);
+}
+
+/* The QP is in the error state. */
+void zroce_recv_flush(struct zroce_qp *qp)
+{
+	bool first = !qp->resp.receiver.flushed;
+	u32 i;
+
+	lockdep_assert_held(&qp->resp.lock);
+	qp->resp.receiver.flushed = true;
+	if (qp->resp.receiver.taken)
+		zroce_recv_fail(qp, IB_WC_WR_FLUSH_ERR);
+	if (qp->rq->srq) {
+		if (first)
+			zroce_post_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+		return;
+	}
+	if (first && !qp->sq.polled)
+		zroce_ring_need_doorbell(&qp->rq->ring);
+	/* One ring's worth is enough: whatever is posted meanwhile rings the doorbell. */
+	for (i = 0; i < qp->rq->ring.slot_count && zroce_recv_take(qp) < ZROCE_TAKE_EMPTY; i++)
+		zroce_recv_fail(qp, IB_WC_WR_FLUSH_ERR);
+}

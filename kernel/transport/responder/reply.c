@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Queueing and sending the responses to READs and atomics.
+ *
+ * A reply goes back on the lane that its request came by, so the requester alone
+ * chooses paths. READ data is always copied: its owner may be writing it, and an
+ * ICRC taken from the original would then be wrong every time.
+ */
+#include <linux/slab.h>
+
+#include "trace.h"
+#include "transport/payload.h"
+#include "transport/qp.h"
+
+#define MIN_REPLIES	4
+#define DEFERRAL_NS	(100 * NSEC_PER_USEC)
+#define MAX_DEFERRALS	8
+
+struct zroce_reply {
+	struct zroce_reth reth;		/* FLUSH and ATOMIC WRITE are answered like an empty READ */
+	u64 original;
+	u32 psn;
+	u32 sent;			/* packets so far */
+	u32 msn;
+	u8 lane;
+	bool atomic;
+	bool repeated;
+};
+
+struct zroce_atomic_result {
+	u64 original;
+	u32 psn;
+	bool valid;
+};
+
+static const struct zroce_opcodes read_opcodes = { {
+	{ ZROCE_OP_READ_MIDDLE, ZROCE_OP_READ_FIRST }, { ZROCE_OP_READ_LAST, ZROCE_OP_READ_ONLY },
+} };
+
+static struct zroce_reply *reply_at(const struct zroce_replier *replier, u32 index)
+{
+	return &replier->rings.replies[index & (replier->rings.size - 1)];
+}
+
+static u32 packets_in(const struct zroce_qp *qp, const struct zroce_reply *reply)
+{
+	return psns_for(reply->reth.length, qp->mtu_shift);
+}
+
+/* Free @rings even if this fails. */
+int zroce_reply_rings_alloc(struct zroce_reply_rings *rings, u32 depth)
+{
+	rings->size = roundup_pow_of_two(max_t(u32, depth, MIN_REPLIES));
+	rings->replies = kcalloc(rings->size, sizeof(*rings->replies), GFP_KERNEL_ACCOUNT);
+	rings->results = kcalloc(rings->size, sizeof(*rings->results), GFP_KERNEL_ACCOUNT);
+	return rings->replies && rings->results ? 0 : -ENOMEM;
+}
+
+void zroce_reply_rings_free(struct zroce_reply_rings *rings)
+{
+	kfree(rings->replies);
+	kfree(rings->results);
+}
+
+/* Take @rings if they are larger, and leave the old ones in their place. */
+void zroce_reply_grow(struct zroce_qp *qp, struct zroce_reply_rings *rings)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	u32 i, old_size = replier->rings.size;
+
+	if (rings->size <= old_size)
+		return;
+	for (i = replier->head; i != replier->tail; i++)
+		rings->replies[i & (rings->size - 1)] = *reply_at(replier, i);
+	for (i = replier->results_tail - old_size; i != replier->results_tail; i++)
+		rings->results[i & (rings->size - 1)] = replier->rings.results[i & (old_size - 1)];
+	swap(replier->rings, *rings);
+}
+
+void zroce_reply_reset(struct zroce_qp *qp)
+{
+	zroce_reply_rings_free(&qp->resp.replier.rings);
+	qp->resp.replier = (struct zroce_replier) {};
+}
+
+void zroce_reply_rate_changed(struct zroce_qp *qp)
+{
+	qp->resp.replier.slice = (struct zroce_slice) {};
+}
+
+/* Return: whether another reply can be queued. */
+bool zroce_reply_make_room(struct zroce_qp *qp)
+{
+	const struct zroce_replier *replier = &qp->resp.replier;
+
+	if (replier->tail - replier->head == replier->rings.size)
+		zroce_reply_send(qp);
+	return replier->tail - replier->head < replier->rings.size && zroce_qp_receives(qp);
+}
+
+/* Whether the oldest reply that is owed answers a repeated request. */
+bool zroce_reply_repeating(const struct zroce_qp *qp)
+{
+	return zroce_replies_pending(qp) &&
+	       reply_at(&qp->resp.replier, qp->resp.replier.head)->repeated;
+}
+
+static struct zroce_reply *enqueue(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn,
+				   u64 original)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	struct zroce_reply *reply = reply_at(replier, replier->tail++);
+
+	WARN_ON_ONCE(replier->tail - replier->head > replier->rings.size);
+	*reply = (struct zroce_reply) {
+		.original = original,
+		.psn = psn,
+		.msn = qp->resp.executor.msn,
+		.lane = pkt->lane,
+		.atomic = pkt->flags & ZROCE_PKT_ATOMIC_ETH,
+	};
+	if (pkt->opcode == ZROCE_OP_READ_REQUEST)
+		reply->reth = pkt->reth;
+	return reply;
+}
+
+/* Answer a request that has just been executed. Return: how many PSNs that takes. */
+u32 zroce_reply_add(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn, u64 original)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	const struct zroce_reply *reply = enqueue(qp, pkt, psn, original);
+
+	if (reply->atomic)
+		replier->rings.results[replier->results_tail++ & (replier->rings.size - 1)] =
+			(struct zroce_atomic_result) { original, psn, true };
+	/* Responses are not acknowledged, but a requester this far on has had the earlier ones. */
+	zroce_gso_delivered(&replier->gso, psn - 2 * ZROCE_WINDOW);
+	return packets_in(qp, reply);
+}
+
+static bool find_result(const struct zroce_reply_rings *rings, u32 psn, u64 *original)
+{
+	u32 i;
+
+	for (i = 0; i < rings->size; i++) {
+		if (rings->results[i].valid && rings->results[i].psn == psn) {
+			*original = rings->results[i].original;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A plain RC requester that repeats @psn will repeat everything after it too. */
+static void cancel_from(struct zroce_qp *qp, u32 psn)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+
+	for (; zroce_replies_pending(qp); replier->tail--) {
+		const struct zroce_reply *last = reply_at(replier, replier->tail - 1);
+
+		if (!psn_before(psn, last->psn + packets_in(qp, last)))
+			return;
+	}
+}
+
+/* Answer a request that was executed before. Only a READ looks at memory again. */
+void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	bool known = true;
+	u64 original = 0;
+	u32 count = 1;
+
+	if (pkt->opcode == ZROCE_OP_READ_REQUEST) {
+		count = psns_for(pkt->reth.length, qp->mtu_shift);
+		known = count <= qp->resp.epsn - psn && qp->access & IB_ACCESS_REMOTE_READ;
+	} else if (pkt->flags & ZROCE_PKT_ATOMIC_ETH) {
+		known = find_result(&replier->rings, psn, &original);
+	}
+	if (!known) {
+		zroce_qp_stat(qp, rx_drop_stale);
+		return;
+	}
+	if (!zroce_extended(qp))
+		cancel_from(qp, psn);
+	if (!zroce_reply_make_room(qp)) {
+		zroce_qp_stat(qp, rx_drop_replies_full);
+		return;
+	}
+	zroce_gso_lost(&replier->gso, &qp->nic->port, psn, psn + count, qp->resp.epsn);
+	enqueue(qp, pkt, psn, original)->repeated = true;
+}
+
+/*
+ * Something could not be sent, for the reason @status. Return: whether the timer
+ * will try again. If not, it is as if the network had lost it.
+ */
+bool zroce_reply_defer(struct zroce_qp *qp, enum zroce_tx_status status)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+
+	if (likely(status != ZROCE_TX_BUSY) || replier->deferrals == MAX_DEFERRALS) {
+		replier->deferrals = 0;
+		return false;
+	}
+	zroce_timer_set_fine(&qp->resp.timer, ktime_get_ns() + (DEFERRAL_NS << replier->deferrals++));
+	return true;
+}
+
+/* The key was good when the READ came. A repeated one may be stale, and must not end the QP. */
+static void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch, struct zroce_packet *pkt,
+			struct zroce_reply *reply)
+{
+	zroce_packet_set_opcode(pkt, ZROCE_OP_ACK);
+	pkt->syndrome = ZROCE_NAK_ACCESS;
+	zroce_batch_add(batch, pkt, NULL, 1);
+	reply->sent = packets_in(qp, reply);
+	if (reply->repeated)
+		zroce_qp_stat(qp, rx_drop_stale);
+	else
+		zroce_execute_refused(qp, ZROCE_BAD_RKEY);
+}
+
+/* Add up to @count more packets of @reply to @batch. Return: their payload, in bytes. */
+static u32 add_responses(struct zroce_qp *qp, struct zroce_batch *batch, struct zroce_reply *reply,
+			 u32 count)
+{
+	u32 offset = reply->sent << qp->mtu_shift, left = reply->reth.length - offset;
+	struct zroce_message message = { &read_opcodes, .left = left, .first = !reply->sent };
+	struct zroce_packet pkt = {
+		.qpn = qp->dest_qpn,
+		.psn = reply->psn + reply->sent,
+		.syndrome = ZROCE_AETH_NO_CREDITS,
+		.msn = reply->msn,
+		.original = reply->original,
+	};
+
+	if (reply->atomic) {
+		zroce_packet_set_opcode(&pkt, ZROCE_OP_ATOMIC_ACK);
+		zroce_batch_add(batch, &pkt, NULL, 1);
+		reply->sent = 1;
+		return 0;
+	}
+	if (!zroce_cursor_open_key(&message.from, &qp->domain, reply->reth.rkey,
+				   reply->reth.va + offset, left, IB_ACCESS_REMOTE_READ)) {
+		refuse_read(qp, batch, &pkt, reply);
+		return 0;
+	}
+	/* A page that is not present is waited for, like a full queue. */
+	if (zroce_add_message(batch, qp, &pkt, &message, count))
+		zroce_batch_abandon(batch, pkt.psn);
+	zroce_cursor_close(&message.from);
+	if (unlikely(reply->repeated)) {
+		trace_zroce_resend(qp->qpn, reply->psn + reply->sent, count);
+		zroce_stat_add(&qp->nic->port, tx_resent_packets, count);
+		zroce_stat_add(&qp->nic->port, tx_resent_bytes, left - message.left);
+	}
+	reply->sent += count;
+	return left - message.left;
+}
+
+/* Return: the first reply that has not gone into the batch whole. */
+static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	u64 now = zroce_paced(qp) ? ktime_get_ns() : 0;
+	int budget = ZROCE_RUN_BUDGET;
+	u32 index = replier->head;
+
+	while (index != replier->tail && zroce_qp_receives(qp) && !batch->status) {
+		struct zroce_reply *reply = reply_at(replier, index);
+		u32 bytes, count = packets_in(qp, reply) - reply->sent;
+
+		if (budget <= 0) {
+			zroce_qp_schedule(qp);
+			break;
+		}
+		count = min(count, psns_for(budget, qp->mtu_shift));
+		if (unlikely(now))
+			count = min(count, zroce_pace(qp, &replier->slice, &qp->resp.timer, now));
+		if (!count)
+			break;
+		zroce_steer(batch, qp, reply->lane, reply->repeated ? ZROCE_TX_SINGLE :
+			    zroce_gso_flags(&replier->gso, reply->psn + reply->sent));
+		bytes = add_responses(qp, batch, reply, count);
+		if (unlikely(now))
+			zroce_slice_spend(&replier->slice, count, bytes);
+		budget -= max_t(u32, bytes, ZROCE_REQUEST_COST);
+		index += reply->sent == packets_in(qp, reply);
+	}
+	return index;
+}
+
+/* Nothing has left from @psn on. Return: the reply that has it. */
+static u32 rewind_to(struct zroce_qp *qp, u32 psn)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	u32 index, first = replier->tail;
+
+	for (index = replier->head; index != replier->tail; index++) {
+		struct zroce_reply *reply = reply_at(replier, index);
+
+		if (first != replier->tail) {
+			reply->sent = 0;
+		} else if (psn - reply->psn < packets_in(qp, reply)) {
+			reply->sent = psn - reply->psn;
+			first = index;
+		}
+	}
+	return first;
+}
+
+/* Send what can be sent now. The timer or the work item will come for the rest. */
+void zroce_reply_send(struct zroce_qp *qp)
+{
+	struct zroce_batch *batch = zroce_batch_start(&qp->nic->port);
+	struct zroce_replier *replier = &qp->resp.replier;
+	u32 head;
+
+	lockdep_assert_held(&qp->resp.lock);
+	head = add_replies(qp, batch);
+	if (zroce_reply_defer(qp, zroce_batch_flush(batch)))
+		head = rewind_to(qp, batch->first_psn);
+	else if (unlikely(batch->status))
+		head = replier->tail;
+	replier->head = head;
+	zroce_gso_sent(&replier->gso, batch);
+}

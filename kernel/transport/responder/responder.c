@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Putting a connected QP's incoming requests in sequence. The in-order case is
+ * straight code; early packets, duplicates and refusals branch out.
+ */
+#include "transport/payload.h"
+#include "transport/qp.h"
+
+int zroce_responder_init(struct zroce_qp *qp)
+{
+	spin_lock_init(&qp->resp.lock);
+	zroce_reorder_init(&qp->resp.reorder, &qp->nic->port, &qp->nic->held_bytes);
+	return zroce_recv_init(qp);
+}
+
+/* The QP is in RESET. */
+void zroce_responder_cleanup(struct zroce_qp *qp)
+{
+	zroce_reply_reset(qp);
+	zroce_recv_cleanup(qp);
+}
+
+void zroce_responder_reset(struct zroce_qp *qp)
+{
+	struct zroce_responder *resp = &qp->resp;
+
+	resp->epsn = 0;
+	resp->established = false;
+	resp->nak_sent = false;
+	resp->fault = 0;
+	zroce_execute_reset(qp);
+	zroce_recv_reset(qp);
+	zroce_ack_reset(&resp->acker);
+	zroce_reply_reset(qp);
+	zroce_reorder_purge(&resp->reorder);
+}
+
+void zroce_responder_set_psn(struct zroce_qp *qp, u32 psn)
+{
+	qp->resp.epsn = psn;
+}
+
+/* Requests that take @count PSNs are done with. */
+void zroce_responder_advance(struct zroce_qp *qp, u32 count)
+{
+	qp->resp.epsn += count;
+	qp->resp.nak_sent = false;
+}
+
+static void establish(struct zroce_qp *qp)
+{
+	qp->resp.established = true;
+	if (qp->state == IB_QPS_RTR)
+		zroce_post_event(qp, IB_EVENT_COMM_EST);
+}
+
+static bool accepting(const struct zroce_qp *qp)
+{
+	return !qp->resp.fault && qp->state != IB_QPS_ERR;
+}
+
+/* A local requester has @psn to give. Return: false if packets have left anything unsettled. */
+bool zroce_responder_expects(struct zroce_qp *qp, u32 psn)
+{
+	const struct zroce_responder *resp = &qp->resp;
+
+	if ((resp->epsn ^ psn) & ZROCE_PSN_MASK || resp->fault | resp->acker.due | resp->acker.nak ||
+	    zroce_replies_pending(qp) || !zroce_reorder_empty(&resp->reorder))
+		return false;
+	if (unlikely(!resp->established))
+		establish(qp);
+	return true;
+}
+
+static noinline void refuse(struct zroce_qp *qp, enum zroce_outcome outcome)
+{
+	struct zroce_responder *resp = &qp->resp;
+
+	zroce_ack_nak(&resp->acker, zroce_outcome_syndrome(qp, outcome));
+	if (outcome != ZROCE_NOT_READY)
+		resp->fault = outcome;
+	resp->nak_sent = true;
+	zroce_reorder_purge(&resp->reorder);
+}
+
+static noinline void execute_and_reply(struct zroce_qp *qp, const struct zroce_packet *pkt)
+{
+	enum zroce_outcome outcome = ZROCE_BAD_REQUEST;
+	u64 original = 0;
+
+	if (zroce_reply_make_room(qp)) {
+		outcome = pkt->opcode == ZROCE_OP_READ_REQUEST ? zroce_execute_read(qp, pkt, NULL) :
+			  zroce_execute_word(qp, pkt, &original);
+	} else if (zroce_extended(qp) || zroce_reply_repeating(qp)) {
+		/* Repeats can fill the queue too, and then the peer has not exceeded its depth. */
+		zroce_qp_stat(qp, rx_drop_replies_full);
+		return;
+	}
+	if (outcome) {
+		refuse(qp, outcome);
+		return;
+	}
+	zroce_responder_advance(qp, zroce_reply_add(qp, pkt, qp->resp.epsn, original));
+	zroce_ack_executed(&qp->resp.acker, pkt);
+}
+
+/* Execute @pkt, and those of the next *@count packets that continue it. Sets how many that was. */
+static __always_inline enum zroce_outcome execute_data(struct zroce_qp *qp,
+						       struct zroce_packet *pkt, u32 *count)
+{
+	bool last = pkt->flags & ZROCE_PKT_LAST;
+	/* Only a message's last packet may be shorter than the MTU. */
+	bool fits = last ? pkt->length <= zroce_mtu(qp) : pkt->length == zroce_mtu(qp);
+
+	*count = last || !fits ? 1 : zroce_join_packets(qp, pkt, *count);
+	return fits ? zroce_execute_data(qp, pkt, NULL) : ZROCE_BAD_REQUEST;
+}
+
+/* Return: how many of the @count packets at @pkt this has dealt with. */
+static __always_inline u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	enum zroce_outcome outcome;
+
+	/* Let a READ see memory as it was, even if the request after it has no fence. */
+	if (unlikely(zroce_replies_pending(qp)) && pkt->flags & ZROCE_PKT_FIRST &&
+	    pkt->opcode != ZROCE_OP_READ_REQUEST) {
+		zroce_reply_send(qp);
+		if (!zroce_qp_receives(qp))
+			return 1;
+	}
+	if (unlikely(pkt->flags & ZROCE_PKT_WANTS_REPLY)) {
+		execute_and_reply(qp, pkt);
+		return 1;
+	}
+	outcome = execute_data(qp, pkt, &count);
+	if (unlikely(outcome)) {
+		refuse(qp, outcome);
+	} else {
+		zroce_responder_advance(qp, count);
+		zroce_ack_executed(&qp->resp.acker, pkt);
+	}
+	return count;
+}
+
+static noinline void duplicate(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
+{
+	zroce_qp_stat(qp, duplicate_request);
+	if (pkt->flags & ZROCE_PKT_WANTS_REPLY)
+		zroce_reply_repeat(qp, pkt, psn);
+	else
+		zroce_ack_now(&qp->resp.acker, false);
+}
+
+static noinline void early(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
+{
+	struct zroce_responder *resp = &qp->resp;
+
+	if (zroce_extended(qp) && !resp->nak_sent && psn - resp->epsn < ZROCE_WINDOW) {
+		bool new_gap = !zroce_reorder_follows(&resp->reorder, psn);
+
+		if (zroce_reorder_add(&resp->reorder, psn, pkt) &&
+		    (new_gap || pkt->ack_request || pkt->flags & ZROCE_PKT_WANTS_REPLY))
+			zroce_ack_now(&resp->acker, true);
+		if (!zroce_reorder_empty(&resp->reorder))
+			return;
+	}
+	zroce_qp_stat(qp, out_of_sequence);
+	if (!resp->nak_sent)
+		zroce_ack_nak(&resp->acker, ZROCE_NAK_SEQUENCE);
+	resp->nak_sent = true;
+}
+
+static noinline void execute_held(struct zroce_qp *qp)
+{
+	struct zroce_responder *resp = &qp->resp;
+	struct zroce_held *held;
+
+	while (accepting(qp) && (held = zroce_reorder_take(&resp->reorder, resp->epsn))) {
+		if (held->psn == resp->epsn)
+			in_sequence(qp, &held->packet, 1);
+		zroce_reorder_free(&resp->reorder, held);
+		zroce_ack_now(&resp->acker, false);
+	}
+}
+
+static void receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	struct zroce_responder *resp = &qp->resp;
+	u8 lane = pkt->lane;
+	bool small = false;
+	u32 n;
+
+	for (; count && accepting(qp); pkt += n, count -= n) {
+		u32 psn = psn_near(resp->epsn, pkt->psn);
+
+		n = 1;
+		if (unlikely(pkt->flags & ZROCE_PKT_EXT)) {
+			if (zroce_extension_accept(&qp->extension, &qp->nic->port, pkt))
+				zroce_ack_probed(&resp->acker, pkt);
+		} else if (likely(psn == resp->epsn)) {
+			small = pkt->flags & ZROCE_PKT_FIRST && pkt->flags & ZROCE_PKT_LAST;
+			n = in_sequence(qp, pkt, count);
+			if (unlikely(!zroce_reorder_empty(&resp->reorder)))
+				execute_held(qp);
+		} else if (psn_before(psn, resp->epsn)) {
+			duplicate(qp, pkt, psn);
+		} else {
+			early(qp, pkt, psn);
+		}
+	}
+	if (unlikely(count))
+		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
+	zroce_ack_received(qp, lane, small && accepting(qp));
+	zroce_responder_run(qp);
+}
+
+/* A gap loses the message that it falls in, and the next first packet starts afresh. */
+static u32 receive_unreliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	u32 psn = psn_near(qp->resp.epsn, pkt->psn);
+	enum zroce_outcome outcome;
+
+	if (psn != qp->resp.epsn)
+		zroce_execute_abort(qp);
+	if (qp->resp.executor.kind || pkt->flags & ZROCE_PKT_FIRST) {
+		outcome = execute_data(qp, pkt, &count);
+		if (outcome)
+			zroce_execute_refused(qp, outcome);
+	} else {
+		zroce_qp_stat(qp, out_of_sequence);
+		count = 1;
+	}
+	qp->resp.epsn = psn + count;
+	return count;
+}
+
+void zroce_responder_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count)
+{
+	u32 done = 0;
+
+	lockdep_assert_held(&qp->resp.lock);
+	if (unlikely(!qp->resp.established) && !(packets->flags & ZROCE_PKT_EXT))
+		establish(qp);
+	if (qp->service == ZROCE_OP_RC)
+		receive_reliably(qp, packets, count);
+	else
+		while (done != count && accepting(qp))
+			done += receive_unreliably(qp, packets + done, count - done);
+}
+
+/* Send what is due: replies first, then an ACK, a SACK or a NAK. */
+void zroce_responder_run(struct zroce_qp *qp)
+{
+	lockdep_assert_held(&qp->resp.lock);
+	if (zroce_replies_pending(qp) && zroce_qp_receives(qp))
+		zroce_reply_send(qp);
+	if (unlikely(qp->state == IB_QPS_ERR))
+		zroce_recv_flush(qp);
+	else if (!zroce_replies_pending(qp) && zroce_ack_send(qp) && qp->resp.fault)
+		zroce_execute_refused(qp, qp->resp.fault);
+}
+
+void zroce_responder_expire(struct zroce_qp *qp, u64 now)
+{
+	if (zroce_qp_receives(qp))
+		zroce_ack_expire(qp, now);
+	zroce_responder_run(qp);
+}
+
+/* The QP is about to stop. Its peer should not time out over something that was delivered. */
+void zroce_responder_stop(struct zroce_qp *qp)
+{
+	if (zroce_qp_receives(qp)) {
+		zroce_ack_hurry(&qp->resp.acker);
+		zroce_responder_run(qp);
+	}
+}

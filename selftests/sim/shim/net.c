@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Making and freeing skbs. */
+
+struct sk_buff *napi_build_skb(void *head, u32 size)
+{
+	struct sk_buff *skb = kzalloc(sizeof(*skb), GFP_ATOMIC);
+
+	if (skb) {
+		skb->head = skb->data = skb->tail = head;
+		skb->truesize = size;
+	}
+	return skb;
+}
+
+struct sk_buff *alloc_skb(u32 size, gfp_t gfp)
+{
+	void *head = kmalloc(size, gfp);
+	struct sk_buff *skb = head ? napi_build_skb(head, size) : NULL;
+
+	if (!skb)
+		kfree(head);
+	return skb;
+}
+
+void kfree_skb(struct sk_buff *skb)
+{
+	u32 i;
+
+	/* A received skb belongs to the network. */
+	if (skb->blocks)
+		return;
+	while (skb->info.frag_list)
+		kfree_skb(xchg(&skb->info.frag_list, skb->info.frag_list->next));
+	for (i = 0; i < skb->info.nr_frags; i++)
+		put_page(skb->info.frags[i].page);
+	kfree(skb->head);
+	kfree(skb);
+}

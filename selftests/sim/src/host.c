@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Making a host's objects, and using their rings as the provider does. */
+#include "host.h"
+#include "sim.h"
+#include "wire/membership.h"
+
+#define ALL_ACCESS (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
+		    IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND | IB_ACCESS_FLUSH_GLOBAL)
+#define DEFAULT_SETTING(name, value, ...) .name = (value),
+
+struct host *host_create(const struct link *uplink, const struct link *path)
+{
+	struct host *host = calloc(1, sizeof(*host));
+
+	zroce_nic_init(&host->nic, NULL);
+	host->nic.mtu = ZROCE_MAX_PAYLOAD;
+	host->nic.port.stats = &host->stats;
+	host->nic.port.settings = (struct zroce_settings) { ZROCE_SETTINGS(DEFAULT_SETTING) };
+	network_attach(&host->station, &host->nic.port, uplink, path);
+	return host;
+}
+
+void host_destroy(struct host *host)
+{
+	u32 i;
+
+	sim_assert(!atomic_read(&host->nic.held_bytes));
+	for (i = 0; i < network.nr_stations; i++)
+		free(host->destinations[i]);
+	zroce_nic_cleanup(&host->nic);
+	free(host);
+}
+
+u32 host_address_handle(struct host *host, struct host *to)
+{
+	u32 number = ntohl(to->station.address.addr.s6_addr32[3]) % MAX_HOSTS, next = 0;
+	struct zroce_destination **destination = &host->destinations[number];
+
+	if (!*destination) {
+		*destination = calloc(1, sizeof(**destination));
+		(*destination)->path = network_path(&host->station, &to->station);
+		(*destination)->pd = &host->pd;
+		(*destination)->local = host == to;
+		xa_alloc_cyclic(&host->nic.destinations, &number, *destination,
+				XA_LIMIT(number, number), &next, GFP_KERNEL);
+	}
+	return number;
+}
+
+static u32 pages_in(const struct zroce_extent *extent)
+{
+	return DIV_ROUND_UP(extent->offset + extent->length, PAGE_SIZE);
+}
+
+void buffer_page_in(struct buffer *buffer)
+{
+	memcpy(buffer->extent.pages, buffer->pages, pages_in(&buffer->extent) * sizeof(void *));
+}
+
+/* The driver finds one page not present. */
+void buffer_page_out(struct buffer *buffer)
+{
+	buffer->extent.pages[below(pages_in(&buffer->extent))] = NULL;
+}
+
+void buffer_create(struct buffer *buffer, struct host *host, u32 size)
+{
+	struct zroce_extent *extent = &buffer->extent;
+	u32 i;
+
+	*extent = (struct zroce_extent) {
+		.length = size,
+		.offset = one_in(2) ? 0 : round_down(below(PAGE_SIZE), sizeof(u64)),
+		.page_shift = PAGE_SHIFT,
+		.attachable = true,
+	};
+	extent->iova = (u64)get_random_u32() << PAGE_SHIFT | extent->offset;
+	extent->pages = calloc(pages_in(extent), sizeof(*extent->pages));
+	buffer->pages = calloc(pages_in(extent), sizeof(*extent->pages));
+	for (i = 0; i < pages_in(extent); i++)
+		buffer->pages[i] = page_address(alloc_pages(GFP_KERNEL, 0));
+	buffer_page_in(buffer);
+	buffer->host = host;
+	buffer->region = zroce_region_create(&host->nic.keys, &host->pd, ZROCE_REGION_USER);
+	buffer->key = buffer->region->key;
+	zroce_region_set(buffer->region, &host->pd, ALL_ACCESS, extent);
+}
+
+void buffer_deregister(struct buffer *buffer)
+{
+	if (buffer->region)
+		sim_assert(!zroce_region_destroy(&buffer->host->nic.keys, buffer->region));
+	buffer->region = NULL;
+}
+
+void buffer_destroy(struct buffer *buffer)
+{
+	u32 i;
+
+	buffer_deregister(buffer);
+	for (i = 0; i < pages_in(&buffer->extent); i++)
+		put_page(virt_to_head_page(buffer->pages[i]));
+	free(buffer->extent.pages);
+	free(buffer->pages);
+}
+
+static void buffer_copy(const struct buffer *buffer, u64 addr, void *data, u32 length, bool write)
+{
+	u64 position = addr - buffer->extent.iova + buffer->extent.offset;
+	u32 n;
+
+	sim_assert(zroce_extent_covers(&buffer->extent, addr, length));
+	for (; length; length -= n, position += n, data += n) {
+		void *place = buffer->pages[position / PAGE_SIZE] + position % PAGE_SIZE;
+
+		n = min_t(u32, length, PAGE_SIZE - position % PAGE_SIZE);
+		memcpy(write ? place : data, write ? data : place, n);
+	}
+}
+
+void buffer_write(const struct buffer *buffer, u64 addr, const void *data, u32 length)
+{
+	buffer_copy(buffer, addr, (void *)data, length, true);
+}
+
+void buffer_read(const struct buffer *buffer, u64 addr, void *data, u32 length)
+{
+	buffer_copy(buffer, addr, data, length, false);
+}
+
+static void give_memory(struct zroce_ring *ring)
+{
+	ring->memory = calloc(1, zroce_ring_size(ring));
+}
+
+void srq_create(struct zroce_rq *rq, struct host *host, u32 depth)
+{
+	static struct ib_srq srq;
+
+	zroce_rq_init(rq, &host->pd, depth, MAX_SGES);
+	rq->srq = &srq;
+	give_memory(&rq->ring);
+}
+
+void rq_post(struct zroce_rq *rq, u64 wr_id, const struct zroce_sge *sge, u32 count)
+{
+	struct zroce_recv_wqe *wqe = zroce_ring_slot(&rq->ring, rq->ring.wq->tail++);
+
+	*wqe = (struct zroce_recv_wqe) { .wr_id = wr_id, .num_sge = count };
+	memcpy(wqe + 1, sge, count * sizeof(*sge));
+}
+
+static void cq_event(struct ib_cq *ibcq, void *context)
+{
+	struct endpoint *end = context;
+
+	event_schedule(&end->wakeup, sim_kernel.now + end->wakeup_delay);
+}
+
+static void qp_event(struct ib_event *event, void *context)
+{
+	struct endpoint *end = context;
+
+	sim_trace("QP %u gets event %u", end->qpn, event->event);
+	end->events |= BIT(event->event);
+}
+
+/* The caller has set end->wakeup. */
+void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp_init_attr *init,
+		     struct zroce_rq *srq)
+{
+	struct zroce_qp *qp;
+
+	end->host = host;
+	end->ibcq = (struct ib_cq) { .comp_handler = cq_event, .cq_context = end };
+	zroce_cq_init(&end->cq, &end->ibcq, NULL);
+	end->cq.ring = zroce_ring_shape(2 * (init->cap.max_send_wr + init->cap.max_recv_wr),
+					sizeof(struct zroce_cqe));
+	give_memory(&end->cq.ring);
+	end->cq.ring.cq->arm = ZROCE_ARM_NEXT;
+
+	end->ibqp = (struct ib_qp) {
+		.pd = &host->pd,
+		.qp_type = init->qp_type,
+		.event_handler = qp_event,
+		.qp_context = end,
+	};
+	qp = zroce_qp_alloc(&host->nic, &end->ibqp, init, srq);
+	end->qp = qp;
+	qp->send_cq = &end->cq;
+	qp->recv_cq = &end->cq;
+	qp->counters = &end->owner;
+	zroce_counters_init(&end->owner, NULL);
+	give_memory(&qp->sq.ring);
+	if (!srq)
+		give_memory(&qp->own_rq.ring);
+	/* Indices run free, so start near where they wrap. */
+	qp->sq.ring.wq->tail = -below(16);
+	sim_assert(!zroce_qp_publish(qp));
+	end->qpn = qp->qpn;
+}
+
+void endpoint_move(struct endpoint *end, enum ib_qp_state state)
+{
+	struct ib_qp_attr attr = { .qp_state = state, .en_sqd_async_notify = true };
+	struct zroce_qp_change change = {
+		.attr = &attr,
+		.mask = IB_QP_STATE | IB_QP_EN_SQD_ASYNC_NOTIFY,
+	};
+
+	sim_trace("QP %u is moved to state %u", end->qpn, state);
+	sim_assert(!zroce_qp_modify(end->qp, &change));
+}
+
+/* From RESET to RTS. */
+void endpoint_connect(struct endpoint *end, const struct endpoint *peer, struct ib_qp_attr attr)
+{
+	struct zroce_qp_change change = {
+		.attr = &attr,
+		.mask = IB_QP_STATE | IB_QP_QKEY,
+		.path = network_path(&end->host->station, &peer->host->station),
+		.local = end->host == peer->host,
+	};
+
+	attr.qp_state = IB_QPS_RTR;
+	attr.qkey = QKEY;
+	attr.dest_qp_num = peer->qpn;
+	attr.qp_access_flags = ALL_ACCESS;
+	if (end->ibqp.qp_type != IB_QPT_UD)
+		change.mask |= IB_QP_ACCESS_FLAGS | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
+			       IB_QP_RQ_PSN | IB_QP_MIN_RNR_TIMER | IB_QP_MAX_DEST_RD_ATOMIC;
+	sim_assert(!zroce_qp_modify(end->qp, &change));
+	attr.qp_state = IB_QPS_RTS;
+	change.mask = IB_QP_STATE | IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+		      IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC | IB_QP_RATE_LIMIT;
+	sim_assert(!zroce_qp_modify(end->qp, &change));
+	end->events = 0;
+}
+
+void endpoint_destroy(struct endpoint *end)
+{
+	struct zroce_qp *qp = xchg(&end->qp, NULL);
+
+	if (!qp)
+		return;
+	sim_trace("QP %u is destroyed", end->qpn);
+	zroce_qp_withdraw(qp);
+	free(qp->sq.ring.memory);
+	free(qp->own_rq.ring.memory);
+	zroce_qp_free(qp);
+	zroce_cq_stop(&end->cq);
+	free(end->cq.ring.memory);
+	event_cancel(&end->wakeup);
+}
+
+bool endpoint_full(const struct endpoint *end)
+{
+	const struct zroce_ring *ring = &end->qp->sq.ring;
+
+	return ring->wq->tail + end->unpublished - ring->wq->head == ring->slot_count;
+}
+
+/* @data is the SGEs or the inline bytes. */
+void endpoint_write(struct endpoint *end, const struct zroce_send_wqe *wqe, const void *data,
+		    u32 size)
+{
+	const struct zroce_ring *ring = &end->qp->sq.ring;
+	struct zroce_send_wqe *slot = zroce_ring_slot(ring, ring->wq->tail + end->unpublished++);
+
+	*slot = *wqe;
+	memcpy(slot + 1, data, size);
+	end->urgent |= wqe->flags & ZROCE_SEND_SIGNALED;
+}
+
+void endpoint_publish(struct endpoint *end)
+{
+	struct zroce_wq_control *wq = end->qp->sq.ring.wq;
+	u32 wanted = ZROCE_RING_NEED_DOORBELL | (end->urgent ? ZROCE_RING_GATHERING : 0);
+
+	if (!end->unpublished)
+		return;
+	wq->tail += xchg(&end->unpublished, 0);
+	end->urgent = false;
+	if (wq->flags & wanted)
+		sim_assert(!zroce_qp_doorbell(&end->host->nic, end->qpn, &end->owner));
+}
+
+/* Finding the CQ empty arms it. */
+bool endpoint_poll(struct endpoint *end, struct zroce_cqe *cqe)
+{
+	u32 head = end->cq.ring.cq->head;
+
+	if (!zroce_cq_peek(&end->cq, head)) {
+		zroce_cq_arm(&end->cq, false);
+		return false;
+	}
+	*cqe = *zroce_cq_peek(&end->cq, head);
+	zroce_cq_free_slots(&end->cq, head + 1);
+	sim_assert(cqe->qp_num == end->qpn);
+	return true;
+}
+
+struct zroce_qp_info endpoint_info(const struct endpoint *end)
+{
+	struct zroce_qp_info info = {};
+
+	if (end->qp)
+		zroce_qp_inspect(end->qp, &info);
+	return info;
+}
+
+/* The poller is a thread, and no QP here asks for it. */
+void zroce_poller_init(struct zroce_poller *poller)
+{
+}
+
+int zroce_poller_add(struct zroce_qp *qp)
+{
+	return -EOPNOTSUPP;
+}
+
+void zroce_poller_remove(struct zroce_qp *qp)
+{
+}
+
+struct socket *zroce_membership_join(struct net *net, int ifindex, const struct in6_addr *group)
+{
+	return NULL;
+}

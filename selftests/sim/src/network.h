@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The simulated network. The source port chooses among the paths to a host.
+ *
+ *   host --- uplink --- switch === paths === host
+ */
+#ifndef SIM_NETWORK_H
+#define SIM_NETWORK_H
+
+#include "wire/address.h"
+#include "wire/route.h"
+
+#define MAX_HOSTS	1024
+#define MAX_PATHS	4
+
+/* A queue and the wire that drains it. */
+struct link {
+	u64 mbps;
+	u64 delay;
+	u32 limit;			/* in bytes, like the next */
+	u32 mark_above;			/* 0 for no ECN */
+	bool dead;
+
+	u64 busy_until;
+	u64 drops;
+};
+
+/* What a NIC, or a tunnel, does with a batch. */
+enum offload {
+	KEEPS_WHOLE,			/* as veth does */
+	SEGMENTS,
+	SEGMENTS_AND_MERGES,		/* GRO joins neighbours again */
+	SEGMENTS_UNNUMBERED,		/* all get the first one's IPv4 ID */
+	LOSES_BATCHES,
+};
+
+/* A host's attachment. */
+struct station {
+	struct zroce_netns netns;
+	struct zroce_address address;
+	struct link uplink;
+	struct link paths[MAX_PATHS];
+	struct frame *merging;
+};
+
+struct network {
+	struct station *stations[MAX_HOSTS];
+	u32 nr_stations;
+	u32 nr_paths;
+	enum offload offload;
+	bool ipv6;
+
+	/* Per million packets, on the paths. */
+	u32 loss;
+	u32 duplication;
+	u32 corruption;
+	u32 reordering;
+	u32 jitter;			/* the longest that a reordered packet is late, in ns */
+
+	/* Whether to let a packet for @qpn through unharmed, even a full queue. */
+	bool (*spares)(const struct station *to, u32 qpn);
+	u64 harmed;			/* packets lost, damaged, repeated or delayed */
+	u64 extension_packets;
+	u64 longest_host_wait;
+};
+
+extern struct network network;
+
+void network_attach(struct station *station, struct zroce_port *port, const struct link *uplink,
+		    const struct link *path);
+struct zroce_path network_path(struct station *from, const struct station *to);
+
+#endif
