@@ -1,22 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 obj-m := zroce.o
 
-zroce-y := kernel/main.o kernel/trace.o
+zroce-y := kernel/datapath.o kernel/main.o kernel/trace.o
 zroce-y += $(addprefix kernel/rxe/, commands.o ring.o slot.o)
 zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o device.o dmabuf.o \
 	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o sysfs.o)
-zroce-y += $(addprefix kernel/transport/, completion.o congestion.o control.o engine.o \
-	   extension.o payload.o poller.o predictor.o timer.o)
-zroce-y += $(addprefix kernel/transport/requester/, coalesce.o completer.o loopback.o \
-	   packetize.o requester.o transmit.o wqe.o)
-zroce-y += $(addprefix kernel/transport/responder/, ack.o error.o execute.o mcast.o recv.o \
-	   reply.o responder.o ud.o)
-zroce-y += $(addprefix kernel/transport/recovery/, cwnd.o dcqcn.o gso_fallback.o multipath.o \
-	   pacer.o reorder.o retry.o rtt.o scoreboard.o)
-zroce-y += $(addprefix kernel/wire/, address.o headers.o icrc.o membership.o netns.o opcodes.o \
-	   outer.o packet.o route.o rx.o scratch.o socket.o tx.o vlan.o)
+zroce-y += $(addprefix kernel/transport/, control.o poller.o responder/mcast.o runqueue.o)
+zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o opcodes.o packet.o \
+	   peer.o route.o scratch.o socket.o vlan.o)
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
-zroce-y += $(addprefix kernel/memory/, cursor.o region.o zerocopy.o)
+zroce-y += kernel/memory/region.o
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o
 
 # The drop-in for rxe. Only "make install-rxe" installs it.

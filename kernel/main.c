@@ -179,6 +179,7 @@ static int __init zroce_init(void)
 	workqueue = alloc_workqueue("zroce", WQ_PERCPU | WQ_MEM_RECLAIM, 0);
 	if (!workqueue)
 		return -ENOMEM;
+	zroce_runqueues_init(workqueue);
 	err = zroce_rx_init();
 	if (err)
 		goto destroy_workqueue;
@@ -213,6 +214,7 @@ static void __exit zroce_exit(void)
 	zroce_debugfs_exit();
 	/* This waits for a removal that is still finishing, as it closes its socket last. */
 	zroce_netns_exit();
+	zroce_runqueues_exit();
 	destroy_workqueue(workqueue);
 	synchronize_net();
 	zroce_rx_exit();

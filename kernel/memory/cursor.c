@@ -123,6 +123,18 @@ bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domai
 	return !length;
 }
 
+/* Move to other bytes of the region that zroce_cursor_open_key() has opened, if it has them. */
+bool zroce_cursor_seek(struct zroce_cursor *cursor, u64 addr, u32 length)
+{
+	const struct zroce_extent *extent = &cursor->region->extent;
+
+	if (unlikely(!length || !zroce_extent_covers(extent, addr, length)))
+		return false;
+	cursor->position = addr - extent->iova + extent->offset;
+	cursor->beyond = length;
+	return next_page(cursor);
+}
+
 static noinline bool next_sge(struct zroce_cursor *cursor)
 {
 	const struct zroce_sge *sge;
@@ -193,8 +205,8 @@ bool zroce_cursor_copy(struct zroce_cursor *to, struct zroce_cursor *from, u32 l
 }
 
 /* Check every SGE that the first @length bytes touch, before any is touched. */
-bool zroce_sges_allow(const struct zroce_domain *domain, const struct zroce_sge *sge, u32 count,
-		      u32 length, u32 access)
+noinline bool zroce_sges_allow(const struct zroce_domain *domain, const struct zroce_sge *sge,
+			       u32 count, u32 length, u32 access)
 {
 	struct zroce_cursor cursor;
 

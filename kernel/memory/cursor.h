@@ -39,6 +39,7 @@ void zroce_cursor_open_sges(struct zroce_cursor *cursor, const struct zroce_doma
 			    const struct zroce_sge *sge, u32 count, u32 offset, u32 access);
 bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domain *domain, u32 key,
 			   u64 addr, u32 length, u32 access);
+bool zroce_cursor_seek(struct zroce_cursor *cursor, u64 addr, u32 length);
 u32 zroce_cursor_refill(struct zroce_cursor *cursor);
 bool zroce_cursor_write(struct zroce_cursor *to, const struct kvec *pieces, u32 length);
 bool zroce_cursor_copy(struct zroce_cursor *to, struct zroce_cursor *from, u32 length);

@@ -132,7 +132,7 @@ void zroce_zerocopy_resent(struct zroce_zerocopy *zerocopy, u64 now)
 }
 
 /* All before @psn have arrived. Call this before their requests complete. */
-void zroce_zerocopy_acked(struct zroce_zerocopy *zerocopy, u32 psn)
+noinline void zroce_zerocopy_acked(struct zroce_zerocopy *zerocopy, u32 psn)
 {
 	struct span *span, *next;
 

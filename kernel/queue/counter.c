@@ -4,11 +4,16 @@
 
 #include "queue/counter.h"
 
-void zroce_counters_init(struct zroce_counters *counters, struct workqueue_struct *workqueue)
+void zroce_counters_init(struct zroce_counters *counters)
 {
-	counters->workqueue = workqueue;
 	spin_lock_init(&counters->lock);
 	INIT_LIST_HEAD(&counters->waiters);
+}
+
+void zroce_waiter_init(struct zroce_waiter *waiter, void (*wake)(struct zroce_waiter *waiter))
+{
+	INIT_LIST_HEAD(&waiter->node);
+	waiter->wake = wake;
 }
 
 /* The application may write a counter, so its value decides only when a request starts. */
@@ -28,7 +33,7 @@ void zroce_counters_changed(struct zroce_counters *counters)
 	spin_lock_bh(&counters->lock);
 	list_for_each_entry_safe(waiter, next, &counters->waiters, node) {
 		if (reached(waiter->counter, waiter->threshold)) {
-			queue_work(counters->workqueue, waiter->work);
+			waiter->wake(waiter);
 			list_del_init(&waiter->node);
 		}
 	}
@@ -75,7 +80,7 @@ bool zroce_waiter_due(const struct zroce_waiter *waiter)
 	       reached(counter, READ_ONCE(waiter->threshold));
 }
 
-/* After this, nothing here queues the waiter's work. */
+/* After this, the waiter is not woken. */
 void zroce_counter_stop_waiting(struct zroce_counters *counters, struct zroce_waiter *waiter)
 {
 	spin_lock_bh(&counters->lock);

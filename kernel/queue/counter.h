@@ -3,26 +3,26 @@
 #ifndef ZROCE_QUEUE_COUNTER_H
 #define ZROCE_QUEUE_COUNTER_H
 
+#include <linux/list.h>
 #include <linux/spinlock.h>
-#include <linux/workqueue.h>
 
 #include "zroce-abi.h"
 
 struct zroce_counters {
 	struct zroce_counter *table;	/* NULL until the context asks; then constant */
-	struct workqueue_struct *workqueue;
 	spinlock_t lock;		/* guards waiters; bottom halves off */
 	struct list_head waiters;
 };
 
 struct zroce_waiter {
 	struct list_head node;
-	struct work_struct *work;	/* queued when the threshold is reached */
+	void (*wake)(struct zroce_waiter *waiter);	/* when the threshold is reached */
 	struct zroce_counter *counter;
 	u64 threshold;
 };
 
-void zroce_counters_init(struct zroce_counters *counters, struct workqueue_struct *workqueue);
+void zroce_counters_init(struct zroce_counters *counters);
+void zroce_waiter_init(struct zroce_waiter *waiter, void (*wake)(struct zroce_waiter *waiter));
 void zroce_counters_changed(struct zroce_counters *counters);
 void zroce_counter_bump(struct zroce_counters *counters, struct zroce_counter *counter,
 			bool success);

@@ -39,7 +39,7 @@ void zroce_post_count(struct zroce_qp *qp, u32 event, bool success)
 		zroce_counter_bump(qp->counters, qp->completions.counter[__ffs(event)], success);
 }
 
-/* Failing the QP needs a lock that the caller may not take, so the work item does that. */
+/* Failing the QP needs a lock that the caller may not take, so its next turn does that. */
 void zroce_post_cqe(struct zroce_qp *qp, struct zroce_cq *cq, struct zroce_cqe *cqe, bool solicited)
 {
 	cqe->qp_num = qp->qpn;

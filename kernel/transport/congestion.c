@@ -19,7 +19,8 @@ static void book_slice(struct zroce_qp *qp, struct zroce_slice *slice, u64 now)
  * The caller spends what it sends from @slice.
  * Return: how many packets a half may send now. If none, @timer has been set.
  */
-u32 zroce_pace(struct zroce_qp *qp, struct zroce_slice *slice, struct zroce_timer *timer, u64 now)
+noinline u32 zroce_pace(struct zroce_qp *qp, struct zroce_slice *slice, struct zroce_timer *timer,
+			u64 now)
 {
 	if (slice->credit <= 0)
 		book_slice(qp, slice, now);
@@ -63,7 +64,7 @@ void zroce_congestion_marked(struct zroce_qp *qp, const struct zroce_origin *ori
 		return;
 	WRITE_ONCE(qp->congestion.cnp_sent_at, now);
 	zroce_packet_set_opcode(&cnp, ZROCE_OP_CNP);
-	batch = zroce_batch_start(port);
+	batch = zroce_batch_start(port, NULL);
 	zroce_batch_steer(batch, &path, path.source_port, ZROCE_TX_SINGLE);
 	zroce_batch_add(batch, &cnp, NULL, 1);
 	if (!zroce_batch_flush(batch))

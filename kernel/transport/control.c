@@ -85,6 +85,11 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 	err = zroce_requester_init(qp) ?: zroce_responder_init(qp) ?:
 	      zroce_sq_init(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
 			    ZROCE_WINDOW);
+	/* QP1 has no peer: connection management must not wait behind a silent address. */
+	if (!err && init->qp_type == IB_QPT_UD) {
+		qp->peer = zroce_peer_get(&nic->port, NULL);
+		err = qp->peer ? 0 : -ENOMEM;
+	}
 	if (!err)
 		return qp;
 	zroce_qp_free(qp);
@@ -96,6 +101,7 @@ void zroce_qp_free(struct zroce_qp *qp)
 {
 	if (qp->path.netns)
 		zroce_netns_put(qp->path.netns);
+	zroce_peer_put(qp->peer);
 	zroce_sq_cleanup(&qp->sq);
 	zroce_requester_cleanup(qp);
 	zroce_responder_cleanup(qp);
@@ -139,7 +145,9 @@ int zroce_qp_publish(struct zroce_qp *qp)
 	struct zroce_nic *nic = qp->nic;
 	int err;
 
+	lock_qp(qp);
 	reset(qp);
+	unlock_qp(qp);
 	if (qp->ibqp->qp_type == IB_QPT_GSI)
 		err = zroce_table_reserve(&nic->qps, &qp->qpn, 1, 1);
 	else
@@ -185,6 +193,9 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 	if (mask & IB_QP_DEST_QPN)
 		qp->dest_qpn = attr->dest_qp_num;
 	if (mask & IB_QP_AV) {
+		zroce_peer_leave(qp->peer, &qp->req.waiter);
+		zroce_peer_leave(qp->peer, &qp->resp.replier.waiter);
+		swap(qp->peer, change->peer);
 		swap(qp->path, change->path);
 		qp->path.source_port = rdma_get_udp_sport(qp->path.flow_label, qp->qpn,
 							  qp->dest_qpn);
@@ -232,8 +243,8 @@ static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *chang
 		return;
 	}
 	if (state == IB_QPS_RTR)
-		zroce_extension_reset(&qp->extension,
-				      qp->service == ZROCE_OP_RC && zroce_setting(port, extension) &&
+		zroce_extension_reset(&qp->extension, qp->service == ZROCE_OP_RC &&
+				      zroce_setting(port, extension) &&
 				      zroce_setting(port, wire) != ZROCE_WIRE_STRICT);
 	if (qp->state == IB_QPS_SQE)
 		zroce_requester_flush(qp);
@@ -264,9 +275,15 @@ int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 	enum ib_qp_state next;
 	int err = -ENOMEM;
 
+	change->peer = NULL;
 	if (change->mask & IB_QP_MAX_DEST_RD_ATOMIC &&
 	    zroce_reply_rings_alloc(&rings, change->attr->max_dest_rd_atomic))
 		goto free;
+	if (change->mask & IB_QP_AV) {
+		change->peer = zroce_peer_get(&qp->nic->port, &change->path);
+		if (!change->peer)
+			goto free;
+	}
 	err = -EINVAL;
 	lock_qp(qp);
 	next = change->mask & IB_QP_STATE ? change->attr->qp_state : qp->state;
@@ -275,14 +292,16 @@ int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 		set_attributes(qp, change);
 		if (change->mask != IB_QP_RATE_LIMIT)
 			enter_state(qp, change, next);
-		/* Requests may be waiting, for RTS or for the rate that has changed. */
-		if (zroce_qp_sends(qp) && zroce_ring_posted(&qp->sq.ring, qp->sq.head))
+		/* Work may be waiting for RTS, or for the rate or the path that has changed. */
+		if ((zroce_qp_sends(qp) && zroce_ring_posted(&qp->sq.ring, qp->sq.head)) ||
+		    zroce_replies_pending(qp))
 			zroce_qp_schedule(qp);
 		err = 0;
 	}
 	unlock_qp(qp);
 	reclaim_buffers(qp);
 free:
+	zroce_peer_put(change->peer);
 	zroce_reply_rings_free(&rings);
 	return err;
 }

@@ -11,6 +11,7 @@ struct zroce_qp_change {
 	int mask;
 	struct zroce_path path;		/* with IB_QP_AV; exchanged for the old one */
 	bool local;
+	struct zroce_peer *peer;	/* private to zroce_qp_modify() */
 };
 
 /* What "rdma resource" shows. */

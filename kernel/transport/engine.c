@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Locking and running a half of a QP, for a packet, a doorbell, a timer or the work item. */
+/* Locking and running a half of a QP, for a packet, a doorbell, a timer or the run queue. */
 #include <net/ipv6.h>
 
 #include "transport/engine.h"
 #include "transport/responder/mcast.h"
 
-/* Runs that a doorbell makes itself, before it leaves the rest to the work item. */
+/* Runs that a doorbell makes itself, before it leaves the rest to the run queue. */
 #define DOORBELL_RUNS 8
 
 /* In a task, under RCU with bottom halves off. Return: whether there is more to send. */
@@ -15,7 +15,7 @@ bool zroce_engine_run(struct zroce_qp *qp, bool schedule_rest)
 
 	spin_lock(&qp->req.lock);
 	more = zroce_requester_run(qp, ktime_get_ns());
-	/* The lock keeps the QP out of RESET, in which its work item must not be queued. */
+	/* The lock keeps the QP out of RESET, in which it must not be queued. */
 	if (unlikely(more) && schedule_rest)
 		zroce_qp_schedule(qp);
 	/* A failed QP's doorbell rings for receives too. */
@@ -53,54 +53,88 @@ int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counter
 	}
 }
 
-static void run_as_work(struct work_struct *work)
+static void expire(struct zroce_qp *qp, struct zroce_timer *timer,
+		   void (*expire_half)(struct zroce_qp *qp, u64 now))
 {
-	struct zroce_qp *qp = container_of(work, struct zroce_qp, work);
+	u64 now = ktime_get_ns();
 
-	local_bh_disable();
-	rcu_read_lock();
+	zroce_timer_rearm(timer, now);
+	expire_half(qp, now);
+}
+
+static void take_turn(struct zroce_runnable *runnable)
+{
+	struct zroce_qp *qp = container_of(runnable, struct zroce_qp, runnable);
+
 	spin_lock(&qp->resp.lock);
 	if (READ_ONCE(qp->completions.overflowed))
 		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
+	if (zroce_timer_overdue(&qp->resp.timer))
+		expire(qp, &qp->resp.timer, zroce_responder_expire);
 	zroce_responder_run(qp);
 	spin_unlock(&qp->resp.lock);
+
+	spin_lock(&qp->req.lock);
+	if (zroce_timer_overdue(&qp->req.timer))
+		expire(qp, &qp->req.timer, zroce_requester_expire);
+	spin_unlock(&qp->req.lock);
 	zroce_engine_run(qp, true);
-	rcu_read_unlock();
-	local_bh_enable();
 }
 
-static void expire(struct zroce_qp *qp, spinlock_t *lock, struct zroce_timer *timer,
-		   void (*expire_half)(struct zroce_qp *qp, u64 now))
-{
-	u64 now;
-
-	guard(rcu)();
-	spin_lock(lock);
-	now = ktime_get_ns();
-	zroce_timer_rearm(timer, now);
-	expire_half(qp, now);
-	spin_unlock(lock);
-}
-
-static void requester_timer(struct zroce_timer *timer)
+/* Thousands of coarse timers may expire in one jiffy, which is too many for a softirq. */
+static void requester_timer(struct zroce_timer *timer, bool fine)
 {
 	struct zroce_qp *qp = container_of(timer, struct zroce_qp, req.timer);
 
-	expire(qp, &qp->req.lock, timer, zroce_requester_expire);
+	if (!fine) {
+		zroce_qp_schedule(qp);
+		return;
+	}
+	guard(rcu)();
+	spin_lock(&qp->req.lock);
+	expire(qp, timer, zroce_requester_expire);
+	zroce_requester_run_in_softirq(qp, ktime_get_ns());
+	spin_unlock(&qp->req.lock);
 }
 
-static void responder_timer(struct zroce_timer *timer)
+static void responder_timer(struct zroce_timer *timer, bool fine)
 {
 	struct zroce_qp *qp = container_of(timer, struct zroce_qp, resp.timer);
 
-	expire(qp, &qp->resp.lock, timer, zroce_responder_expire);
+	if (!fine) {
+		zroce_qp_schedule(qp);
+		return;
+	}
+	guard(rcu)();
+	spin_lock(&qp->resp.lock);
+	expire(qp, timer, zroce_responder_expire);
+	zroce_responder_run(qp);
+	spin_unlock(&qp->resp.lock);
+}
+
+static void wake_requester(struct zroce_peer_waiter *waiter)
+{
+	zroce_qp_schedule(container_of(waiter, struct zroce_qp, req.waiter));
+}
+
+static void wake_responder(struct zroce_peer_waiter *waiter)
+{
+	zroce_qp_schedule(container_of(waiter, struct zroce_qp, resp.replier.waiter));
+}
+
+static void wake_trigger(struct zroce_waiter *waiter)
+{
+	zroce_qp_schedule(container_of(waiter, struct zroce_qp, req.wqes.trigger));
 }
 
 void zroce_engine_init(struct zroce_qp *qp)
 {
-	INIT_WORK(&qp->work, run_as_work);
+	qp->runnable.run = take_turn;
 	zroce_timer_init(&qp->req.timer, requester_timer);
 	zroce_timer_init(&qp->resp.timer, responder_timer);
+	zroce_peer_waiter_init(&qp->req.waiter, wake_requester);
+	zroce_peer_waiter_init(&qp->resp.replier.waiter, wake_responder);
+	zroce_waiter_init(&qp->req.wqes.trigger, wake_trigger);
 }
 
 /* The QP is in RESET, so whatever still runs starts nothing. */
@@ -108,7 +142,7 @@ void zroce_engine_stop(struct zroce_qp *qp)
 {
 	zroce_timer_stop(&qp->req.timer);
 	zroce_timer_stop(&qp->resp.timer);
-	cancel_work_sync(&qp->work);
+	zroce_runqueue_remove(&qp->runnable);
 }
 
 static bool from_peer(const struct zroce_qp *qp, const struct zroce_origin *origin)
@@ -135,12 +169,26 @@ static bool admit(struct zroce_qp *qp, const struct zroce_origin *origin,
 	return true;
 }
 
+/* The HELLO leaves before any answer to @pkt, so that the peer can hold what follows a loss. */
+static noinline void greet(struct zroce_qp *qp, const struct zroce_origin *origin,
+			   const struct zroce_packet *pkt)
+{
+	spin_lock(&qp->req.lock);
+	if (zroce_qp_receives(qp) && qp->extension.offered && from_peer(qp, origin) &&
+	    zroce_extension_observe(&qp->extension, origin, pkt, qp->path.source_port) &&
+	    !(pkt->flags & ZROCE_PKT_EXT))
+		zroce_requester_greet(qp);
+	spin_unlock(&qp->req.lock);
+}
+
 static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
 		    struct zroce_packet *packets, unsigned int count)
 {
 	bool response = packets->flags & ZROCE_PKT_RESPONSE;
 	spinlock_t *lock = response ? &qp->req.lock : &qp->resp.lock;
 
+	if (unlikely(data_race(qp->extension.offered != qp->extension.agreed)))
+		greet(qp, origin, packets);
 	spin_lock(lock);
 	if (admit(qp, origin, packets, count)) {
 		if (response)

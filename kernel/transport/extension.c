@@ -10,9 +10,35 @@ void zroce_extension_reset(struct zroce_extension *ext, bool offered)
 	*ext = (struct zroce_extension) { .offered = offered };
 }
 
-/* Return: how many HELLOs to send now. */
-u32 zroce_extension_take_hellos(struct zroce_extension *ext, u64 now)
+/*
+ * An unknown opcode may be fatal on some hardware, so a HELLO needs a sign that
+ * the peer is zroce. One is a UDP checksum, which neither hardware nor rxe sends.
+ * A version 1 responder may send none, and is known by its ACKs: MigReq set, no
+ * credits, and the source port that this QP has too.
+ *
+ * Return: whether @pkt is the first sign.
+ */
+bool zroce_extension_observe(struct zroce_extension *ext, const struct zroce_origin *origin,
+			     const struct zroce_packet *pkt, u16 source_port)
 {
+	bool sums = origin->ipv4 ? origin->outer.v4.udp.check : origin->outer.v6.udp.check;
+	bool acks_like_us = pkt->flags & ZROCE_PKT_AETH && pkt->syndrome == ZROCE_AETH_NO_CREDITS &&
+			    origin->migrated && origin->source_port == source_port;
+
+	WRITE_ONCE(ext->heard, true);
+	if (sums)
+		WRITE_ONCE(ext->peer_sums, true);
+	if (!(sums || acks_like_us) || ext->sign_seen)
+		return false;
+	ext->sign_seen = true;
+	return true;
+}
+
+/* Return: how many HELLOs to send now. */
+u32 zroce_extension_take_hellos(struct zroce_extension *ext, const struct zroce_peer *peer, u64 now)
+{
+	if (!ext->sign_seen && !READ_ONCE(peer->is_zroce))
+		return 0;
 	if (ext->hellos == MAX_HELLOS || now < ext->hello_at)
 		return 0;
 	ext->hello_at = now + (HELLO_INTERVAL_NS << 2 * ext->hellos++);
@@ -22,7 +48,7 @@ u32 zroce_extension_take_hellos(struct zroce_extension *ext, u64 now)
 
 /* A HELLO, a PROBE or a SACK shows that the peer has it. Return: whether to heed @pkt. */
 bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port,
-			    const struct zroce_packet *pkt)
+			    struct zroce_peer *peer, const struct zroce_packet *pkt)
 {
 	/* A HELLO offers every version up to its own. */
 	if (!ext->offered || (pkt->opcode != ZROCE_OP_HELLO && pkt->version != ZROCE_EXT_VERSION)) {
@@ -31,6 +57,7 @@ bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port
 	}
 	if (!READ_ONCE(ext->agreed)) {
 		WRITE_ONCE(ext->agreed, true);
+		WRITE_ONCE(peer->is_zroce, true);
 		zroce_stat_inc(port, extension_agreed);
 	}
 	return true;

@@ -3,18 +3,25 @@
 #ifndef ZROCE_TRANSPORT_EXTENSION_H
 #define ZROCE_TRANSPORT_EXTENSION_H
 
-#include "wire/port.h"
+#include "wire/peer.h"
 
 struct zroce_extension {
 	bool offered;			/* fixed from RTR on */
 	bool agreed;			/* either half may set it, under its own lock */
-	u8 hellos;			/* these two are under the requester's lock */
+	/* The rest changes under the requester's lock. */
+	bool heard;			/* a packet has come from the peer */
+	bool peer_sums;			/* one with a UDP checksum has */
+	bool sign_seen;			/* one that looks like zroce's has */
+	u8 hellos;
 	u64 hello_at;
 };
 
 void zroce_extension_reset(struct zroce_extension *ext, bool offered);
-u32 zroce_extension_take_hellos(struct zroce_extension *ext, u64 now);
+bool zroce_extension_observe(struct zroce_extension *ext, const struct zroce_origin *origin,
+			     const struct zroce_packet *pkt, u16 source_port);
+u32 zroce_extension_take_hellos(struct zroce_extension *ext, const struct zroce_peer *peer,
+				u64 now);
 bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port,
-			    const struct zroce_packet *pkt);
+			    struct zroce_peer *peer, const struct zroce_packet *pkt);
 
 #endif

@@ -15,13 +15,17 @@ void zroce_steer(struct zroce_batch *batch, const struct zroce_qp *qp, u8 lane, 
 	if (zroce_extended(qp)) {
 		source_port = zroce_port_of_lane(&qp->path, lane);
 		flags |= ZROCE_TX_CHECKSUM;
+	} else if (READ_ONCE(qp->extension.peer_sums) ||
+		   (qp->extension.offered && !READ_ONCE(qp->extension.heard) && !flags)) {
+		/* A checksum tells the peer that this is zroce. */
+		flags |= ZROCE_TX_CHECKSUM;
 	}
 	zroce_batch_steer(batch, &qp->path, source_port, flags);
 }
 
 /* Return: false if the packet has to be copied. */
-static bool attach_packet(struct zroce_batch *batch, struct zroce_packet *pkt,
-			  struct zroce_message *message)
+static noinline __flatten bool attach_packet(struct zroce_batch *batch, struct zroce_packet *pkt,
+					     struct zroce_message *message)
 {
 	struct zroce_cursor *from = &message->from;
 	u32 left = pkt->length, n;
@@ -42,8 +46,8 @@ static bool attach_packet(struct zroce_batch *batch, struct zroce_packet *pkt,
 }
 
 /* Return: false if the cursor ran out. */
-static bool copy_pieces(struct zroce_batch *batch, struct zroce_packet *pkt,
-			struct zroce_cursor *from)
+static noinline bool copy_pieces(struct zroce_batch *batch, struct zroce_packet *pkt,
+				 struct zroce_cursor *from)
 {
 	u32 left, n;
 
@@ -62,6 +66,36 @@ static bool copy_pieces(struct zroce_batch *batch, struct zroce_packet *pkt,
 	return true;
 }
 
+/* Add up to @count packets of @length. Return: how many; 0 if the batch or the cursor fails. */
+static u32 add_packets(struct zroce_batch *batch, const struct zroce_qp *qp,
+		       struct zroce_packet *pkt, struct zroce_message *message, u32 length,
+		       u32 count)
+{
+	struct zroce_cursor *from = &message->from;
+	bool last = length == message->left;
+	u32 n = 1, ready = length ? zroce_cursor_peek(from) : 0;
+
+	zroce_packet_set_opcode(pkt, qp->service + message->opcodes->of[last][message->first]);
+	pkt->length = length;
+	pkt->solicited = last && message->solicited;
+	if (length >= ZEROCOPY_MIN_PAYLOAD && message->zerocopy &&
+	    attach_packet(batch, pkt, message)) {
+		pkt->psn++;
+	} else if (likely(length <= ready)) {
+		if (count > 1)
+			n = min(count, ready >> qp->mtu_shift);
+		zroce_batch_add(batch, pkt, from->addr, n);
+		zroce_cursor_advance(from, n * length);
+	} else if (ready && copy_pieces(batch, pkt, from)) {
+		pkt->psn++;
+	} else {
+		return 0;
+	}
+	message->left -= n * length;
+	message->first = false;
+	return unlikely(batch->status) ? 0 : n;
+}
+
 /**
  * zroce_add_message() - add the next packets of a message to a batch
  * @batch: which the caller must check for failure
@@ -76,36 +110,17 @@ enum zroce_cursor_status zroce_add_message(struct zroce_batch *batch, const stru
 					   struct zroce_packet *pkt, struct zroce_message *message,
 					   u32 count)
 {
-	struct zroce_cursor *from = &message->from;
 	u32 n, mtu = zroce_mtu(qp);
 
-	for (; count && !batch->status; count -= n, message->first = false) {
-		u32 length = min(message->left, mtu), ready = zroce_cursor_peek(from);
-		bool last = length == message->left;
-
-		if (unlikely(!ready && length))
-			return from->status;
-		zroce_packet_set_opcode(pkt, qp->service + message->opcodes->of[last][message->first]);
-		pkt->length = length;
-		pkt->solicited = last && message->solicited;
-		pkt->ack_request = count == 1 && message->ack_request;
-		n = 1;
-		if (length >= ZEROCOPY_MIN_PAYLOAD && message->zerocopy &&
-		    attach_packet(batch, pkt, message)) {
-			pkt->psn++;
-		} else if (likely(length <= ready)) {
-			/* The middle packets in a page are all alike, and go in together. */
-			if (count > 2 && !message->first)
-				n = min(count - 1, ready >> qp->mtu_shift);
-			zroce_batch_add(batch, pkt, from->addr, n);
-			zroce_cursor_advance(from, n * length);
-		} else if (copy_pieces(batch, pkt, from)) {
-			pkt->psn++;
-		} else {
-			return from->status;
-		}
-		message->left -= n * length;
+	/* All but the last of these packets are whole, and ask for nothing. */
+	for (pkt->ack_request = false; count > 1; count -= n) {
+		n = add_packets(batch, qp, pkt, message, mtu, message->first ? 1 : count - 1);
+		if (unlikely(!n))
+			return message->from.status;
 	}
+	pkt->ack_request = message->ack_request;
+	if (unlikely(!add_packets(batch, qp, pkt, message, min(message->left, mtu), 1)))
+		return message->from.status;
 	return ZROCE_CURSOR_OK;
 }
 

@@ -3,7 +3,7 @@
  * A QP: its attributes, and the parts that do its work.
  *
  * It has two halves, the requester and the responder. Whoever brings a half an
- * event runs it: the doorbell, the receive softirq, a timer or the work item. A
+ * event runs it: the doorbell, the receive softirq, a timer or the run queue. A
  * half runs under its own lock and RCU, with bottom halves off.
  *
  * Lock order: any one requester, then any one responder (the QP's own, or its
@@ -11,7 +11,7 @@
  *
  * Attributes change under both locks. The state changes under the responder's
  * lock at least, so a requester may see it turn to error at any moment. In RESET
- * a QP touches no ring, CQ, timer or work item, which is how it is destroyed.
+ * a QP touches no ring, CQ, timer or run queue, which is how it is destroyed.
  */
 #ifndef ZROCE_TRANSPORT_QP_H
 #define ZROCE_TRANSPORT_QP_H
@@ -28,6 +28,7 @@
 #include "transport/psn.h"
 #include "transport/requester/requester.h"
 #include "transport/responder/responder.h"
+#include "transport/runqueue.h"
 
 /* What one run of a half may move, in bytes, and the least that a request counts for. */
 #define ZROCE_RUN_BUDGET	SZ_256K
@@ -65,6 +66,7 @@ struct zroce_qp {
 	u32 rate_limit;			/* in kbit/s; 0 for none */
 	u64 timeout;			/* in ns; 0 for none */
 	struct zroce_path path;
+	struct zroce_peer *peer;	/* NULL before RTR, and for QP1 */
 
 	/* Each part is written only by the file that declares it. */
 	struct zroce_requester req;
@@ -73,7 +75,7 @@ struct zroce_qp {
 	struct zroce_congestion congestion;
 	struct zroce_completions completions;
 	struct zroce_polled polled;
-	struct work_struct work;
+	struct zroce_runnable runnable;
 	struct rcu_head rcu;
 };
 
@@ -81,8 +83,8 @@ struct zroce_qp {
 #define zroce_mtu(qp)		(1U << (qp)->mtu_shift)
 #define zroce_extended(qp)	READ_ONCE((qp)->extension.agreed)
 
-/* Run both halves soon. The workqueue is the fair queue of QPs. */
-#define zroce_qp_schedule(qp)	queue_work((qp)->nic->workqueue, &(qp)->work)
+/* Run both halves soon. */
+#define zroce_qp_schedule(qp)	zroce_runqueue_add(&(qp)->runnable)
 
 /* Under RCU. The QP may be in any state until a half is locked. */
 #define zroce_qp_find(nic, number) zroce_table_object(&(nic)->qps, number, struct zroce_qp, qpn)

@@ -9,18 +9,18 @@ static void coarse_expired(struct timer_list *coarse)
 {
 	struct zroce_timer *timer = container_of(coarse, struct zroce_timer, coarse);
 
-	timer->expired(timer);
+	timer->expired(timer, false);
 }
 
 static enum hrtimer_restart fine_expired(struct hrtimer *fine)
 {
 	struct zroce_timer *timer = container_of(fine, struct zroce_timer, fine);
 
-	timer->expired(timer);
+	timer->expired(timer, true);
 	return HRTIMER_NORESTART;
 }
 
-void zroce_timer_init(struct zroce_timer *timer, void (*expired)(struct zroce_timer *timer))
+void zroce_timer_init(struct zroce_timer *timer, void (*expired)(struct zroce_timer *, bool))
 {
 	timer->coarse_due = NEVER;
 	timer->fine_due = NEVER;
@@ -53,7 +53,13 @@ void zroce_timer_set_fine(struct zroce_timer *timer, u64 due)
 	hrtimer_start(&timer->fine, ns_to_ktime(due), HRTIMER_MODE_ABS_SOFT);
 }
 
-/* The callback starts with this, so that later deadlines can be set again. */
+/* Whether the coarse timer has expired, and has not been dealt with. */
+bool zroce_timer_overdue(const struct zroce_timer *timer)
+{
+	return timer->coarse_due != NEVER && !timer_pending(&timer->coarse);
+}
+
+/* Dealing with an expiry starts with this, so that later deadlines can be set again. */
 void zroce_timer_rearm(struct zroce_timer *timer, u64 now)
 {
 	if (!timer_pending(&timer->coarse))

@@ -12,15 +12,16 @@
 struct zroce_timer {
 	u64 coarse_due;
 	u64 fine_due;
-	void (*expired)(struct zroce_timer *timer);	/* called in softirq, unlocked */
+	void (*expired)(struct zroce_timer *timer, bool fine);	/* in softirq, unlocked */
 	struct timer_list coarse;
 	struct hrtimer fine;
 };
 
-void zroce_timer_init(struct zroce_timer *timer, void (*expired)(struct zroce_timer *timer));
+void zroce_timer_init(struct zroce_timer *timer, void (*expired)(struct zroce_timer *, bool));
 void zroce_timer_stop(struct zroce_timer *timer);
 void zroce_timer_set(struct zroce_timer *timer, u64 due, u64 now);
 void zroce_timer_set_fine(struct zroce_timer *timer, u64 due);
+bool zroce_timer_overdue(const struct zroce_timer *timer);
 void zroce_timer_rearm(struct zroce_timer *timer, u64 now);
 
 /* In a jiffy or two. This saves reading the clock. */

@@ -124,7 +124,7 @@ static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	doorbell->dev = to_zdev(ucontext->device);
 	doorbell->ucontext = ucontext;
 	get_device(&ucontext->device->dev);
-	zroce_counters_init(&doorbell->counters, doorbell->dev->nic.workqueue);
+	zroce_counters_init(&doorbell->counters);
 	to_zcontext(ucontext)->doorbell = doorbell;
 	err = hand_out(doorbell, udata);
 	if (err)

@@ -7,7 +7,7 @@
 #include "wire/packet.h"
 
 #define BTH_SOLICITED		BIT(23)
-#define BTH_MIGRATED		BIT(22)
+#define BTH_MIGRATED		(ZROCE_BTH_MIGRATED << 16)
 #define BTH_PAD_SHIFT		20
 #define BTH_VERSION		(0xf << 16)
 #define BTH_BECN		BIT(30)

@@ -5,6 +5,8 @@
 #include <asm/fpu/api.h>
 #endif
 
+#include <linux/crc32poly.h>
+
 #include "wire/icrc.h"
 
 #ifdef CONFIG_X86_64
@@ -80,4 +82,23 @@ void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, b
 	icrc->ipv4 = ipv4;
 	icrc->shape = 0;
 	icrc->crc.unit = take_unit();
+}
+
+/* A CRC is linear. Find what flipping each bit of the IPv4 ID does to a packet of @size. */
+void zroce_icrc_id_effects(u32 effect[16], u32 size)
+{
+	u32 left = sizeof_field(union zroce_outer, v4) - offsetofend(struct iphdr, id) + size -
+		   ZROCE_ICRC_SIZE;
+	static const u8 zeros[256];
+	u32 i, n, value = CRC32_POLY_LE;
+
+	for (; left; left -= n) {
+		n = min_t(u32, left, sizeof(zeros));
+		value = crc32_le(value, zeros, n);
+	}
+	/* The last bit summed is the low byte's top one. Each before it is shifted once more. */
+	for (i = 0; i < 16; i++) {
+		effect[i ^ 7] = value;
+		value = value >> 1 ^ (value & 1 ? CRC32_POLY_LE : 0);
+	}
 }

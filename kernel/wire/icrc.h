@@ -55,6 +55,7 @@ struct zroce_icrc {
 void zroce_icrc_choose_unit(void);
 void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4);
 void zroce_icrc_end(struct zroce_icrc *icrc);
+void zroce_icrc_id_effects(u32 effect[16], u32 size);
 
 static inline void zroce_icrc_reshape(struct zroce_icrc *icrc, u32 header_size, u32 size)
 {

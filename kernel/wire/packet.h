@@ -7,6 +7,7 @@
 #include <linux/types.h>
 
 #define ZROCE_BTH_SIZE		12
+#define ZROCE_BTH_MIGRATED	BIT(6)		/* in its second byte */
 #define ZROCE_MAX_HEADER	40
 #define ZROCE_MAX_PAYLOAD	4096
 #define ZROCE_ICRC_SIZE		4

@@ -31,6 +31,7 @@ struct zroce_origin {
 	bool ipv4;
 	bool multicast;
 	bool congested;
+	bool migrated;			/* the MigReq bit */
 };
 
 struct zroce_port {

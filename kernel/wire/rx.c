@@ -48,14 +48,14 @@ static bool next_block(struct gate *gate)
 	return gate->available;
 }
 
-static __always_inline void consume(struct gate *gate, u32 length)
+static void consume(struct gate *gate, u32 length)
 {
 	gate->data += length;
 	gate->available -= length;
 }
 
 /* With no @to, skip. An unreadable skb yields zeros, which fail the ICRC. */
-static void read_across_blocks(struct gate *gate, u8 *to, u32 length)
+static noinline void read_across_blocks(struct gate *gate, u8 *to, u32 length)
 {
 	while (length && (gate->available || next_block(gate))) {
 		u32 n = min(length, gate->available);
@@ -71,7 +71,7 @@ static void read_across_blocks(struct gate *gate, u8 *to, u32 length)
 		memset(to, 0, length);
 }
 
-static __always_inline void read_bytes(struct gate *gate, void *to, u32 length)
+static void read_bytes(struct gate *gate, void *to, u32 length)
 {
 	if (!gate->available)
 		next_block(gate);
@@ -84,7 +84,7 @@ static __always_inline void read_bytes(struct gate *gate, void *to, u32 length)
 }
 
 /* Return: the end of the pieces, or NULL if there are too many. */
-static __always_inline struct kvec *find_payload(struct gate *gate, u32 length)
+static struct kvec *find_payload(struct gate *gate, u32 length)
 {
 	struct kvec *piece = gate->free_piece;
 
@@ -102,8 +102,9 @@ static __always_inline struct kvec *find_payload(struct gate *gate, u32 length)
 	return piece;
 }
 
-static __always_inline bool icrc_matches(struct gate *gate, u32 header_size, u32 size,
-					 const struct kvec *end, const u8 *trailer, u32 pad)
+/* Return: the packet's ICRC, XORed with what it should be. */
+static u32 icrc_error(struct gate *gate, u32 header_size, u32 size, const struct kvec *end,
+		      const u8 *trailer, u32 pad)
 {
 	const struct kvec *piece = gate->free_piece;
 	struct zroce_crc *crc = &gate->icrc.crc;
@@ -113,23 +114,37 @@ static __always_inline bool icrc_matches(struct gate *gate, u32 header_size, u32
 		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
 	if (pad)
 		zroce_crc_add(crc, trailer, pad);
-	return ~zroce_crc_value(crc) == get_unaligned_le32(trailer + pad);
+	return ~zroce_crc_value(crc) ^ get_unaligned_le32(trailer + pad);
 }
 
-/* GRO merges consecutive IPv4 IDs and constant ones, and does not say which. */
-static noinline bool icrc_matches_constant_id(struct gate *gate, u32 header_size, u32 size,
-					      const struct kvec *end, const u8 *trailer, u32 pad)
+/*
+ * A packet of a batch need not have the IPv4 ID that it was summed with. A NIC or
+ * a tunnel may give all of them the first one's, and GRO merges consecutive IDs
+ * and constant ones without saying which. A batch has a UDP checksum, so the ICRC
+ * can spare six of its bits. Return: whether another ID explains @error.
+ */
+static noinline bool find_ip_id(struct gate *gate, u32 error, u32 size)
 {
-	u16 first = ntohs(gate->origin.outer.v4.ip.id), consecutive = gate->ip_id;
+	u16 first = ntohs(gate->origin.outer.v4.ip.id);
+	u32 i, count, effect[16];
 
-	if (!gate->origin.ipv4 || consecutive == first)
+	if (!gate->origin.ipv4)
 		return false;
-	gate->ip_id = first;
-	if (icrc_matches(gate, header_size, size, end, trailer, pad)) {
-		gate->ip_id_step = 0;
-		return true;
+	count = gate->origin.outer.v4.udp.check ? ZROCE_MAX_SEGMENTS : gate->ip_id != first;
+	if (count)
+		zroce_icrc_id_effects(effect, size);
+	for (i = 0; i < count; i++) {
+		unsigned long changed = (u16)(first + i) ^ gate->ip_id, bit;
+		u32 left = error;
+
+		for_each_set_bit(bit, &changed, ARRAY_SIZE(effect))
+			left ^= effect[bit];
+		if (!left) {
+			gate->ip_id = first + i;
+			gate->ip_id_step = !!i;
+			return true;
+		}
 	}
-	gate->ip_id = consecutive;
 	return false;
 }
 
@@ -146,13 +161,13 @@ static void count_unparsed(struct zroce_port *port, enum zroce_parse_result resu
 }
 
 /* Keep the packet that has been parsed, whose payload ends at @end, if its ICRC is right. */
-static __always_inline void admit_parsed(struct gate *gate, u32 header_size, u32 size,
-					 struct kvec *end, const u8 *trailer, u32 pad)
+static void admit_parsed(struct gate *gate, u32 header_size, u32 size, struct kvec *end,
+			 const u8 *trailer, u32 pad)
 {
+	u32 error = icrc_error(gate, header_size, size, end, trailer, pad);
 	struct zroce_packet *pkt = gate->free_packet;
 
-	if (unlikely(!icrc_matches(gate, header_size, size, end, trailer, pad)) &&
-	    !icrc_matches_constant_id(gate, header_size, size, end, trailer, pad)) {
+	if (unlikely(error) && !find_ip_id(gate, error, size)) {
 		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
 		return;
 	}
@@ -163,7 +178,7 @@ static __always_inline void admit_parsed(struct gate *gate, u32 header_size, u32
 	gate->free_packet++;
 }
 
-static noinline void admit_scattered(struct gate *gate, u32 size)
+static noinline __flatten void admit_scattered(struct gate *gate, u32 size)
 {
 	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
 	struct zroce_packet *pkt = gate->free_packet;
@@ -197,7 +212,8 @@ static noinline void admit_scattered(struct gate *gate, u32 size)
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
 }
 
-static __always_inline void admit_contiguous(struct gate *gate, u32 size)
+/* A tuned copy of admit_scattered(). It saves RXGAIN of the instructions at MTU 1500. */
+static void admit_contiguous(struct gate *gate, u32 size)
 {
 	struct zroce_packet *pkt = gate->free_packet;
 	enum zroce_parse_result result;
@@ -230,7 +246,7 @@ static __always_inline void admit_contiguous(struct gate *gate, u32 size)
 }
 
 /* Consume exactly @size bytes, and keep them if they are a sound packet. */
-static __always_inline void admit_packet(struct gate *gate, u32 size)
+static void admit_packet(struct gate *gate, u32 size)
 {
 	if (unlikely(!gate->available))
 		next_block(gate);
@@ -240,7 +256,7 @@ static __always_inline void admit_packet(struct gate *gate, u32 size)
 		admit_scattered(gate, size);
 }
 
-static void admit_batch(struct gate *gate, u32 length, u32 segment)
+static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
 {
 	do {
 		gate->free_packet = gate->packets;
@@ -255,6 +271,7 @@ static void admit_batch(struct gate *gate, u32 length, u32 segment)
 		} while (length && gate->free_packet != gate->packets + MAX_PACKETS &&
 			 gate->free_piece <= gate->pieces + MAX_PIECES - PACKET_PIECES);
 		zroce_icrc_end(&gate->icrc);
+		gate->origin.migrated = gate->icrc.header[1] & ZROCE_BTH_MIGRATED;
 		if (gate->free_packet != gate->packets)
 			gate->port->receive(gate->port, &gate->origin, gate->packets,
 					    gate->free_packet - gate->packets);

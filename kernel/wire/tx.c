@@ -2,9 +2,10 @@
 /*
  * Building batches and handing them to the IP stack.
  *
- * An skb that leaves here holds only pages and a route, and has no destructor:
+ * An skb that leaves here holds only pages, a route and a kernel socket, so
  * a stalled queue may keep it after the QP, the device and the module are gone.
  */
+#include <linux/hash.h>
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
@@ -25,6 +26,7 @@
 struct tx {
 	struct zroce_batch batch;
 	struct zroce_port *port;
+	struct zroce_peer *peer;
 	const struct zroce_path *path;
 	u16 source_port;
 	u32 flags;
@@ -61,13 +63,15 @@ const struct sk_buff *zroce_tx_in_stack(void)
 	return __this_cpu_read(in_stack);
 }
 
-struct zroce_batch *zroce_batch_start(struct zroce_port *port)
+/* What is sent counts against @peer's limit, if there is one. */
+struct zroce_batch *zroce_batch_start(struct zroce_port *port, struct zroce_peer *peer)
 {
 	struct tx *tx = this_cpu_ptr(&txs);
 
 	lockdep_assert_in_softirq();
 	WARN_ON_ONCE(tx->batch.open);
 	tx->port = port;
+	tx->peer = peer;
 	tx->batch.status = ZROCE_TX_OK;
 	tx->batch.batched = false;
 	return &tx->batch;
@@ -205,7 +209,8 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 	tx->skb = skb;
 	tx->tail = skb;
 	tx->segment = size;
-	tx->room = tx->flags & ZROCE_TX_SINGLE || strict(tx) || zroce_port_injecting(port) ? 0 : size;
+	if (!(tx->flags & ZROCE_TX_SINGLE) && !strict(tx) && !zroce_port_injecting(port))
+		tx->room = size;
 	tx->length = 0;
 	tx->count = 0;
 	tx->piggybacked = false;
@@ -227,7 +232,7 @@ static void close_skb(struct tx *tx)
 }
 
 /* Fail the batch at packet @psn, even in its middle, and give up all that has not left. */
-void zroce_batch_abandon(struct zroce_batch *batch, u32 psn)
+noinline void zroce_batch_abandon(struct zroce_batch *batch, u32 psn)
 {
 	if (batch->open) {
 		close_skb(to_tx(batch));
@@ -268,7 +273,7 @@ static noinline bool make_room(struct tx *tx, u32 psn, u32 size, u32 attachments
 }
 
 /* Write a packet's headers, which are in tx->icrc, and start its CRC. */
-static __always_inline void put_headers(struct tx *tx, u32 header_size, u32 size)
+static void put_headers(struct tx *tx, u32 header_size, u32 size)
 {
 	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
 	u16 ip_id = tx->ip_id + tx->count;
@@ -277,12 +282,13 @@ static __always_inline void put_headers(struct tx *tx, u32 header_size, u32 size
 	tx->write += header_size;
 	tx->length += size;
 	/* Only the last segment may be shorter than the first. */
-	if (++tx->count == ZROCE_MAX_SEGMENTS || size < tx->segment || tx->length + size > MAX_BATCH)
+	if (++tx->count == ZROCE_MAX_SEGMENTS || size < tx->segment ||
+	    tx->length + size > MAX_BATCH)
 		tx->room = 0;
 	zroce_icrc_headers(&tx->icrc, header_size, size, ip_id);
 }
 
-static __always_inline bool begin(struct tx *tx, const struct zroce_packet *pkt, u32 attachments)
+static bool begin(struct tx *tx, const struct zroce_packet *pkt, u32 attachments)
 {
 	u32 size = zroce_packet_size(pkt);
 
@@ -295,13 +301,13 @@ static __always_inline bool begin(struct tx *tx, const struct zroce_packet *pkt,
 	return true;
 }
 
-static __always_inline void copy(struct tx *tx, const void *data, u32 length)
+static void copy(struct tx *tx, const void *data, u32 length)
 {
 	zroce_crc_copy(&tx->icrc.crc, tx->write, data, length);
 	tx->write += length;
 }
 
-static __always_inline void *end(struct tx *tx, u32 pad)
+static void *end(struct tx *tx, u32 pad)
 {
 	u8 *icrc = tx->write + pad;
 
@@ -395,6 +401,22 @@ static void ask_for_checksum(const struct tx *tx, struct sk_buff *skb)
 	skb->csum_offset = offsetof(struct udphdr, check);
 }
 
+/*
+ * A QP sends from whichever CPU runs it, and on any of its lanes. To this host's
+ * queues it must still be one flow, or they would reorder it and look like many
+ * paths. The hash is not marked as layer 4's, so bonds and routes still use the port.
+ */
+static void keep_to_one_queue(const struct tx *tx, struct sk_buff *skb)
+{
+	u32 hash = __hash_32((__force u32)tx->path->daddr.s6_addr32[3] +
+			     (tx->path->source_port ?: tx->source_port));
+
+	__skb_set_sw_hash(skb, hash ?: 1, false);
+#ifdef CONFIG_XPS
+	skb->sender_cpu = reciprocal_scale(hash, nr_cpu_ids) + 1;
+#endif
+}
+
 static void finish_skb(const struct tx *tx, struct sk_buff *skb)
 {
 	skb_reset_network_header(skb);
@@ -411,6 +433,9 @@ static void finish_skb(const struct tx *tx, struct sk_buff *skb)
 	}
 	if (tx->attached)
 		skb_shinfo(skb)->flags |= SKBFL_SHARED_FRAG;
+	if (tx->peer)
+		skb_set_owner_w(skb, tx->peer->socket->sk);
+	keep_to_one_queue(tx, skb);
 	skb->priority = tx->path->priority;
 	skb_dst_set_noref(skb, tx->dst);
 }
@@ -468,7 +493,7 @@ static void count_departure(const struct tx *tx)
 }
 
 /* Send what is waiting, if anything. Return: the batch's status. */
-enum zroce_tx_status zroce_batch_flush(struct zroce_batch *batch)
+noinline enum zroce_tx_status zroce_batch_flush(struct zroce_batch *batch)
 {
 	struct tx *tx = to_tx(batch);
 	int result;
@@ -487,6 +512,8 @@ enum zroce_tx_status zroce_batch_flush(struct zroce_batch *batch)
 
 	if (unlikely(result == NET_XMIT_DROP || result == -ENOBUFS || result == -ENOMEM)) {
 		zroce_stat_add(tx->port, tx_drop_queue_full, tx->count);
+		if (tx->peer)
+			zroce_peer_overflowed(tx->peer);
 		batch->status = ZROCE_TX_BUSY;
 		return batch->status;
 	}

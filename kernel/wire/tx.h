@@ -8,7 +8,7 @@
 #ifndef ZROCE_WIRE_TX_H
 #define ZROCE_WIRE_TX_H
 
-#include "wire/route.h"
+#include "wire/peer.h"
 
 #define ZROCE_MAX_SEGMENTS 64
 
@@ -32,7 +32,7 @@ struct zroce_batch {
 	u32 batched_psn;		/* of which this was the second */
 };
 
-struct zroce_batch *zroce_batch_start(struct zroce_port *port);
+struct zroce_batch *zroce_batch_start(struct zroce_port *port, struct zroce_peer *peer);
 void zroce_batch_steer(struct zroce_batch *batch, const struct zroce_path *path, u16 source_port,
 		       u32 flags);
 void zroce_batch_add(struct zroce_batch *batch, struct zroce_packet *pkt, const void *payload,

@@ -88,6 +88,9 @@ def test_plain_rc_with_rxe():
     with Network("zroce") as net:
         near, far = star(net, [None, "rxe"])
         stays_plain(near, far, near)
+        with capture(near.downlink) as packets:
+            goodput("write", near.host, far.host, 2)
+        assert max(packet.opcode for packet in packets) < FIRST_EXTENSION_OPCODE, "a HELLO"
 
 
 def test_plain_rc_with_a_strict_or_plain_peer():

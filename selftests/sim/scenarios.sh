@@ -14,10 +14,43 @@ holds() (
 )
 
 check "one QP fills 100 Gbit/s" holds 'goodput_percent >= 95 && !tx_resent_packets' \
-	mbps=100000 mtu=4096 queue_kb=2048 warm_up_ms=2 ms=5
+	mbps=100000 mtu=4096 size=2000000 rtt_us=20 queue_kb=2048 warm_up_ms=2 ms=5
 check "1% loss resends only what was lost" \
 	holds 'goodput_percent >= 85 && tx_resent_packets * 80 < tx_packets' \
 	others_mbps=1000 loss_ppm=10000 warm_up_ms=50 ms=100
+for read in 0 1; do
+	check "a loss in the first round trip costs little, read=$read" \
+		holds 'tx_resent_packets * 25 < tx_packets' read=$read qps=8 others_mbps=1000 \
+		queue_kb=8192 loss_ppm=10000 warm_up_ms=0 ms=20
+done
 check "ECN shares a port fairly" holds 'goodput_percent >= 85 && fairness_percent >= 95' \
 	hosts=4 qps=4 ecn_kb=64 rtt_us=200 ms=200
+check "a peer that takes no batches is found" \
+	holds 'batching_abandoned == 1 && goodput_percent >= 80' offload=4 warm_up_ms=0 ms=1500
+check "so is one that stops taking them" \
+	holds 'batching_abandoned == 1 && goodput_percent >= 80' then_offload=4 warm_up_ms=20 ms=1500
+check "a NIC that does not number a batch loses nothing" \
+	holds 'goodput_percent >= 90 && !rx_drop_bad_icrc' uc=1 offload=3 others_mbps=1000 \
+	warm_up_ms=5 ms=20
+check "a work item that never runs stalls nothing" holds 'goodput_percent >= 90' \
+	work_delay_us=4000000 size=2000000 warm_up_ms=20 ms=50
+
+for ecn_kb in 0 100; do
+	check "incast of 64 QPs, marking at $ecn_kb KiB" \
+		holds 'goodput_percent >= 85 && !batching_abandoned' qps=64 ecn_kb=$ecn_kb ms=300
+	check "incast of 1,000 QPs, marking at $ecn_kb KiB" \
+		holds 'goodput_percent >= 85 && !batching_abandoned' hosts=10 qps=1000 size=65536 \
+		ecn_kb=$ecn_kb warm_up_ms=600 ms=300
+done
+check "incast of READ responses" holds 'goodput_percent >= 85' qps=64 read=1 reverse=1 ms=300
+check "batches return when the bottleneck goes" holds 'tx_packets < 16 * tx_batches' \
+	qps=64 then_mbps=10000 ms=100
+for extension in 0 1; do
+	check "500 READs wait for the responder's link with no retry, extension=$extension" \
+		holds 'goodput_percent >= 90 && !local_ack_timeout_err && longest_host_wait_us < 5000' \
+		read=1 qps=500 extension=$extension warm_up_ms=50 ms=200
+done
+check "UC does not overrun its own host's queue" \
+	holds 'goodput_percent >= 90 && !tx_drop_queue_full && longest_host_wait_us < 5000' \
+	uc=1 qps=16 others_mbps=1000 warm_up_ms=50 ms=50
 finish

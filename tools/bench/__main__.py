@@ -25,6 +25,7 @@ SECTIONS = {
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
     "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),
+    "incast": Section(fabric.crowd_table, guest.COUNTING, "4 to 500 QPs into one port"),
     "posting": Section(posting.section, guest.COUNTING, "ordinary, polled and triggered requests"),
     "crc": Section(crc.section, None, "the CRC and copy routines, natively"),
 }

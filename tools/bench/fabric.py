@@ -2,14 +2,15 @@
 """Incast, loss, reordering and many paths, in virtual time."""
 import signal
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from math import ceil
 from typing import Callable, NamedTuple
 
 from . import instructions, traffic
 from .network import LINKS, Host, Network
 from .report import figure, progress, table
-from .topologies import MBPS, Lanes, Spoke, bonded, equal_cost, incast, set_loss, star
+from .topologies import (DROPPING, MBPS, Lanes, Spoke, bonded, equal_cost, incast, set_loss, shape,
+                         star)
 
 # Each 64 KiB message is checked as it completes.
 BULK = {"size": 65536, "depth": 16, "group": 1, "check_each": 1}
@@ -100,6 +101,35 @@ def incast_table() -> None:
         share, fairness, drops = measure_incast(driver, 3, **settings)
         lines.append([title, f"{share:.0%}", f"{fairness:.3f}", f"{drops:,}"])
     table(["Four senders", "goodput ÷ line rate", "Jain's index", "drops"], lines)
+
+
+def crowd(driver: str, qps: int, ecn: bool) -> str:
+    """Four hosts share the QPs. Return: the goodput, as a share of the line rate."""
+    with Network(driver) as net, ExitStack() as stack:
+        senders, receiver = incast(net, 4)
+        if not ecn:
+            shape(receiver.downlink, DROPPING)
+        size = 16384
+        options = {**BULK, "size": size, "qps": qps // 4, "depth": max(qps // 2, 16)}
+        try:
+            flows = [stack.enter_context(traffic.flowing("write", sender, receiver.host, **options))
+                     for sender in senders]
+            rate = sum(traffic.message_rates(flows, 3))
+            stack.close()
+        except traffic.Failed:
+            with suppress(traffic.Failed):
+                stack.close()
+            return "a QP dies"
+    return f"{rate * size * 8 / 1e6 / MBPS:.0%}"
+
+
+def crowd_table() -> None:
+    lines = []
+    for qps in 4, 64, 500:
+        progress(f"incast, {qps} QPs")
+        lines.append([str(qps), *(crowd(driver, qps, ecn) for driver in ("zroce", "rxe")
+                                  for ecn in (True, False))])
+    table(["QPs into one port", "zroce, ECN", "zroce, no ECN", "rxe, ECN", "rxe, no ECN"], lines)
 
 
 def loss_column(driver: str, count: int) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ MBPS = 100
 QUEUE = "parent 1:1 handle 2: netem limit 1000"
 MARKING = ("parent 1:1 handle 2: red limit 256k min 20k max 100k avpkt 1100 burst 45 "
            f"probability 0.2 bandwidth {MBPS}mbit ecn")
+DROPPING = "parent 1:1 handle 2: bfifo limit 256k"
 
 
 def shape(port: Port, queue: str = QUEUE, mbps: int = MBPS) -> None:

@@ -62,7 +62,8 @@ void zroce_gso_lost(struct zroce_gso_fallback *gso, struct zroce_port *port, u32
 		if (gso->failures == REPORT_AFTER)
 			zroce_stat_inc(port, batching_abandoned);
 		if (gso->failures >= PAUSE_AFTER)
-			zroce_gso_pause(gso, max_psn + (ZROCE_WINDOW << (gso->failures - PAUSE_AFTER)));
+			zroce_gso_pause(gso, max_psn +
+					(ZROCE_WINDOW << (gso->failures - PAUSE_AFTER)));
 	} else if (gso->paused && gso->failures >= PAUSE_AFTER &&
 		   psn_within(start, gso->watched_psn + ZROCE_WINDOW, gso->resume_psn)) {
 		/* Single packets are being lost too, so batches may not be to blame. */

@@ -93,17 +93,21 @@ void zroce_multipath_sent(struct zroce_multipath *mp, u32 count, bool ends_turn,
 	}
 }
 
-/* Try a few more lanes, less often each time that none turns out to be quicker. */
-static void explore(struct zroce_multipath *mp, u64 now)
+/* Have the next @count lanes probed, going round all but the one in use. */
+static void probe_others(struct zroce_multipath *mp, u32 count)
 {
-	u32 i, count = zroce_setting(mp->port, paths);
-
-	mp->explore_at = now + (EXPLORE_NS << mp->explorations / 2);
-	mp->explorations += mp->explorations < MAX_EXPLORATIONS;
-	for (i = 0; i < EXPLORED_AT_ONCE; i++) {
-		mp->explored = (mp->explored + 1) % count;
+	while (count--) {
+		mp->explored = (mp->explored + 1) % zroce_setting(mp->port, paths);
 		mp->to_probe |= BIT((mp->home + mp->explored) % ZROCE_MAX_LANES) & ~BIT(mp->lane);
 	}
+}
+
+/* Look for another path, less often each time that none turns out to be quicker. */
+static void explore(struct zroce_multipath *mp, u64 now)
+{
+	mp->explore_at = now + (EXPLORE_NS << mp->explorations / 2);
+	mp->explorations += mp->explorations < MAX_EXPLORATIONS;
+	probe_others(mp, EXPLORED_AT_ONCE);
 }
 
 /* Return: the lanes on which to send a probe now. */
@@ -236,13 +240,20 @@ void zroce_multipath_updated(struct zroce_multipath *mp, const struct zroce_sack
 	}
 }
 
-/* A probe behind the last packet shows whether that was lost. If its lane is dead, any will. */
-void zroce_multipath_probe_timeout(struct zroce_multipath *mp, bool again)
+/*
+ * Nothing has been heard for the @count'th time. A probe behind the packets of a
+ * lane shows whether they were lost. The lane may be dead, so try others too, but
+ * only a few at a time: where the cause is congestion, probes add to it.
+ */
+void zroce_multipath_probe_timeout(struct zroce_multipath *mp, u32 count)
 {
 	const struct zroce_scoreboard *board = mp->board;
+	u16 lanes = 0;
+	u32 psn;
 
-	if (again || mp->spreading || board->una == board->next_psn)
-		mp->to_probe |= usable_lanes(mp);
-	else
-		mp->to_probe |= BIT(zroce_sent_at(board, board->next_psn - 1)->lane);
+	for (psn = board->una; psn != board->next_psn; psn++)
+		if (!(zroce_sent_at(board, psn)->flags & (ZROCE_SENT_DELIVERED | ZROCE_SENT_LOST)))
+			lanes |= BIT(zroce_sent_at(board, psn)->lane);
+	mp->to_probe |= lanes ?: BIT(mp->lane);
+	probe_others(mp, min_t(u32, count - 1, EXPLORED_AT_ONCE));
 }

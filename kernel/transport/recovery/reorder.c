@@ -5,6 +5,9 @@
 #include "transport/psn.h"
 #include "transport/recovery/reorder.h"
 
+/* A peer that dies with a gap open must not keep the device's memory. */
+#define LIFETIME_NS (2 * NSEC_PER_SEC)
+
 void zroce_reorder_init(struct zroce_reorder *queue, struct zroce_port *port,
 			atomic_long_t *device_bytes)
 {
@@ -19,7 +22,8 @@ static long charge_for(u32 length)
 }
 
 /* Return: whether a packet with this PSN is now held. */
-bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt)
+bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt,
+		       u64 now)
 {
 	long limit = (long)zroce_setting(queue->port, hold_limit_kb) * SZ_1K;
 	long charge = charge_for(pkt->length);
@@ -38,6 +42,7 @@ bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_
 		zroce_stat_inc(queue->port, rx_drop_hold_full);
 		return false;
 	}
+	queue->expires_at = now + LIFETIME_NS;
 	held->psn = psn;
 	held->packet = *pkt;
 	held->packet.payload = &held->payload;
@@ -94,4 +99,13 @@ void zroce_reorder_purge(struct zroce_reorder *queue)
 	list_for_each_entry_safe(held, next, &queue->packets, node)
 		zroce_reorder_free(queue, held);
 	INIT_LIST_HEAD(&queue->packets);
+}
+
+/* Give up what is held if nothing has joined it for long. Return: whether so. */
+bool zroce_reorder_expire(struct zroce_reorder *queue, u64 now)
+{
+	if (zroce_reorder_empty(queue) || now < queue->expires_at)
+		return false;
+	zroce_reorder_purge(queue);
+	return true;
 }

@@ -9,6 +9,7 @@
 
 struct zroce_reorder {
 	struct list_head packets;	/* in order of PSN */
+	u64 expires_at;
 	struct zroce_port *port;
 	atomic_long_t *device_bytes;	/* what all QPs hold, against hold_limit_kb */
 };
@@ -25,11 +26,13 @@ struct zroce_held {
 
 void zroce_reorder_init(struct zroce_reorder *queue, struct zroce_port *port,
 			atomic_long_t *device_bytes);
-bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt);
+bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt,
+		       u64 now);
 bool zroce_reorder_follows(const struct zroce_reorder *queue, u32 psn);
 void zroce_reorder_bitmap(const struct zroce_reorder *queue, u32 psn, u8 mtu_shift, u8 *bitmap);
 struct zroce_held *zroce_reorder_take(struct zroce_reorder *queue, u32 psn);
 void zroce_reorder_free(struct zroce_reorder *queue, struct zroce_held *held);
+bool zroce_reorder_expire(struct zroce_reorder *queue, u64 now);
 void zroce_reorder_purge(struct zroce_reorder *queue);
 
 #endif

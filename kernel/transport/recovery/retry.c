@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Counting retries, and pausing after an RNR NAK or a batch that the stack refused. */
+#include <linux/jiffies.h>
 #include <linux/limits.h>
 #include <linux/minmax.h>
 #include <linux/time64.h>
@@ -78,10 +79,18 @@ bool zroce_retry_rnr(struct zroce_retry *retry, u32 psn, u8 timer_code, u8 limit
 	retry->rnr_psn = psn;
 	retry->retries = 0;
 	retry->went_back = true;
-	retry->resume_at = now + rnr_delay(timer_code);
-	retry->progress_at = retry->resume_at;
-	retry->urgent = retry->rnr_retries <= URGENT_RNR_RETRIES;
+	zroce_retry_pause(retry, now + rnr_delay(timer_code));
+	retry->urgent = retry->rnr_retries <= URGENT_RNR_RETRIES &&
+			rnr_delay(timer_code) < TICK_NSEC;
 	return true;
+}
+
+/* The ACK timeout does not run during this pause. */
+void zroce_retry_pause(struct zroce_retry *retry, u64 until)
+{
+	retry->resume_at = max(retry->resume_at, until);
+	retry->progress_at = retry->resume_at;
+	retry->urgent = true;
 }
 
 /* The ACK timeout runs during this pause, so a queue that never drains still fails the QP. */

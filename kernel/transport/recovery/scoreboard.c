@@ -215,7 +215,10 @@ static void detect_loss(struct update *update, struct zroce_sent *sent, u32 age,
 	u32 sent_at = update->now - age;
 
 	if (overtaken(executed ? &update->responses : &update->requests, sent->lane, sent_at)) {
-		losses->lost = true;
+		if (!losses->lost || (s32)(sent_at - losses->lost_sent_at) > 0)
+			losses->lost_sent_at = sent_at;
+		/* A READ request is one packet, however many PSNs it has. */
+		losses->lost += !losses->lost || executed || !(sent->flags & ZROCE_SENT_RESPONSE);
 		sent->flags |= ZROCE_SENT_LOST;
 	} else if (!overtaken(&update->requests, ANY_LANE, sent_at)) {
 		return;

@@ -48,7 +48,8 @@ struct zroce_sack {
 /* What zroce_scoreboard_update() has found. The masks have a bit for each lane. */
 struct zroce_losses {
 	bool delivered;			/* more has arrived */
-	bool lost;			/* a packet was overtaken on its own lane */
+	u32 lost;			/* packets overtaken on their own lane, */
+	u32 lost_sent_at;		/* of which the last left at this time */
 	u16 doubtful;			/* overtaken by other lanes: worth a probe */
 	u16 silent;			/* overtaken for so long that they count as dead, */
 	u32 silence;			/* the longest of them for this time */

@@ -40,19 +40,19 @@ static bool period_helped(struct zroce_coalesce *coalesce, u32 requests, u32 per
 }
 
 /* A run has emptied the send queue. Return: whether the timer will look at it again. */
-bool zroce_coalesce(struct zroce_qp *qp, bool sent_one_small, u64 now)
+noinline bool zroce_coalesce(struct zroce_qp *qp, bool sent_one_small, u64 now)
 {
 	u32 period = zroce_setting(&qp->nic->port, doorbell_delay_us) * NSEC_PER_USEC;
 	struct zroce_coalesce *coalesce = &qp->req.coalesce;
-	u32 started = qp->req.wqes.started;
+	u32 requests = qp->req.wqes.started - coalesce->first;
 
 	if (now >= coalesce->until) {
-		if (coalesce->until ? !period_helped(coalesce, started - coalesce->first, period, now) :
+		if (coalesce->until ? !period_helped(coalesce, requests, period, now) :
 				      !sent_one_small || qp->sq.polled || qp->kernel_qp ||
 				      !poster_is_streaming(coalesce, period, now))
 			return false;
 		coalesce->until = now + period;
-		coalesce->first = started;
+		coalesce->first = qp->req.wqes.started;
 		zroce_qp_stat(qp, gather_periods);
 	}
 	zroce_sq_gather(&qp->sq);

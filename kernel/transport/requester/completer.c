@@ -21,10 +21,11 @@ static void flush(struct zroce_qp *qp, bool head_failed)
 	zroce_scoreboard_reset(&req->board, psn);
 	zroce_retry_reset(&req->retry, psn);
 	zroce_reorder_purge(&req->reorder);
+	zroce_peer_leave(qp->peer, &req->waiter);
 }
 
 /* The QP is in ERR or SQE. */
-void zroce_requester_flush(struct zroce_qp *qp)
+noinline void zroce_requester_flush(struct zroce_qp *qp)
 {
 	if (reclaim_buffers(qp))
 		flush(qp, false);
@@ -51,27 +52,32 @@ void zroce_complete(struct zroce_qp *qp, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 	const struct zroce_scoreboard *board = &req->board;
+	u32 pause = 0;
 
 	if (!list_empty(&req->zerocopy.spans))
 		zroce_zerocopy_acked(&req->zerocopy, board->acked);
 	if (unlikely(!zroce_wqe_complete(qp))) {
 		fail_head(qp);
-	} else if (board->una != req->retry.una) {
-		if (unlikely(req->cwnd.size != ZROCE_WINDOW))
-			zroce_cwnd_delivered(&req->cwnd, board->una, board->una - req->retry.una);
-		if (req->gso.watching | req->gso.paused)
-			zroce_gso_delivered(&req->gso, board->una);
-		zroce_retry_progress(&req->retry, board->una, board->acked, now);
+		return;
 	}
+	if (board->una == req->retry.una)
+		return;
+	if (unlikely(req->cwnd.size != ZROCE_WINDOW))
+		pause = zroce_cwnd_delivered(&req->cwnd, board->una, board->una - req->retry.una,
+					     req->rtt.srtt);
+	zroce_gso_delivered(&req->gso, board->una);
+	zroce_retry_progress(&req->retry, board->una, board->acked, now);
+	if (unlikely(pause))
+		zroce_retry_pause(&req->retry, now + zroce_us_to_ns(pause));
 }
 
-static void acknowledge(struct zroce_qp *qp, u32 psn, u64 now)
+static noinline __flatten void acknowledge(struct zroce_qp *qp, u32 psn, u64 now)
 {
 	if (zroce_scoreboard_ack(&qp->req.board, psn))
 		zroce_complete(qp, now);
 }
 
-static void fail_psn(struct zroce_qp *qp, u32 psn, u8 status, u64 now)
+static noinline void fail_psn(struct zroce_qp *qp, u32 psn, u8 status, u64 now)
 {
 	struct zroce_request *request = zroce_wqe_with(qp, psn);
 
@@ -87,15 +93,19 @@ static void go_back(struct zroce_qp *qp)
 	zroce_reorder_purge(&qp->req.reorder);
 }
 
-static void retry(struct zroce_qp *qp, bool timeout, u64 now)
+static noinline void retry(struct zroce_qp *qp, bool timeout, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
+	bool all_lost;
 
 	if (!zroce_retry_count(&req->retry, qp->retry_count, now)) {
 		fail_psn(qp, req->board.una, IB_WC_RETRY_EXC_ERR, now);
 		return;
 	}
-	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, timeout);
+	/* In plain RC, a lost NAK or resend is enough for a timeout, so two say little. */
+	all_lost = timeout && (zroce_extended(qp) || req->retry.retries > 2);
+	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, all_lost ? ZROCE_WINDOW : 1,
+			zroce_ns_to_us(now), now);
 	/* Any NAK or timeout sends all that is in flight again, but shows only una to be lost. */
 	zroce_gso_lost(&req->gso, &qp->nic->port, req->board.una,
 		       timeout ? req->board.max_psn : req->board.una + 1, req->board.max_psn);
@@ -136,7 +146,7 @@ static void rnr_nak(struct zroce_qp *qp, u32 psn, u8 timer_code, u64 now)
 		fail_psn(qp, psn, IB_WC_RNR_RETRY_EXC_ERR, now);
 }
 
-void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now)
+noinline void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now)
 {
 	zroce_scoreboard_ack(&qp->req.board, psn);
 	zroce_complete(qp, now);
@@ -225,7 +235,7 @@ static noinline void early_response(struct zroce_qp *qp, const struct zroce_pack
 	} else if (!psn_before(psn, req->board.next_psn) ||
 		   !(zroce_sent_at(&req->board, psn)->flags & ZROCE_SENT_RESPONSE)) {
 		zroce_qp_stat(qp, rx_drop_stale);
-	} else if (zroce_reorder_add(&req->reorder, psn, pkt)) {
+	} else if (zroce_reorder_add(&req->reorder, psn, pkt, now)) {
 		zroce_scoreboard_held(&req->board, psn);
 		zroce_retry_delivered(&req->retry, now);
 	}
@@ -268,7 +278,8 @@ static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack 
 					 zroce_rtt_lane_timeout(&req->rtt, qp->timeout), now);
 	zroce_multipath_updated(&req->multipath, sack, &losses, now);
 	if (losses.lost)
-		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, false);
+		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, losses.lost,
+				losses.lost_sent_at, now);
 	if (losses.delivered && sack)
 		zroce_retry_delivered(&req->retry, now);
 }
@@ -279,7 +290,7 @@ static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet
 	struct zroce_sack sack = { psn, {}, pkt->lane, pkt->echo, pkt->token };
 	const struct zroce_scoreboard *board = &qp->req.board;
 
-	if (!zroce_extension_accept(&qp->extension, &qp->nic->port, pkt))
+	if (!zroce_extension_accept(&qp->extension, &qp->nic->port, qp->peer, pkt))
 		return;
 	if (pkt->echo)
 		zroce_multipath_answered(&qp->req.multipath, pkt->lane);
@@ -312,7 +323,8 @@ static void sample_rtts(struct zroce_requester *req, u64 now)
 	}
 }
 
-void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count, u64 now)
+__flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count,
+				       u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 	const struct zroce_scoreboard *board = &req->board;

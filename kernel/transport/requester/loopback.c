@@ -102,6 +102,7 @@ static enum zroce_outcome execute(struct zroce_run *run, struct zroce_qp *peer,
 	/* UC goes on, whatever the peer made of it. */
 	zroce_responder_advance(peer, count);
 	zroce_scoreboard_skip(&qp->req.board, count, true);
+	zroce_wqe_sent(qp, request, psn + count);
 	return outcome;
 }
 
@@ -115,13 +116,13 @@ bool zroce_loopback_connected(struct zroce_run *run, struct zroce_request *reque
 	if (unlikely(!peer))
 		return false;
 	spin_lock(&peer->resp.lock);
-	if (unlikely(!connected(qp, peer) || !zroce_responder_expects(peer, qp->req.board.next_psn))) {
+	if (!connected(qp, peer) || !zroce_responder_expects(peer, qp->req.board.next_psn)) {
 		spin_unlock(&peer->resp.lock);
 		return false;
 	}
 	do {
 		outcome = execute(run, peer, request);
-	} while (likely(!outcome) && (request = zroce_wqe_next(run)));
+	} while (likely(!outcome) && (request = zroce_wqe_next(run, qp->req.board.next_psn)));
 	if (unlikely(outcome == ZROCE_BAD_SOURCE)) {
 		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
 	} else if (unlikely(outcome)) {

@@ -5,17 +5,17 @@
 /* A request with this bit in its Q_Key means the QP's own. */
 #define CONTROLLED_QKEY BIT(31)
 
-#define OPCODES(kind, suffix) { {						\
-	{ ZROCE_OP_##kind##_MIDDLE, ZROCE_OP_##kind##_FIRST },			\
-	{ ZROCE_OP_##kind##_LAST##suffix, ZROCE_OP_##kind##_ONLY##suffix },	\
+#define OPCODES(kind, last, only) { {					\
+	{ ZROCE_OP_##kind##_MIDDLE, ZROCE_OP_##kind##_FIRST },		\
+	{ ZROCE_OP_##kind##_##last, ZROCE_OP_##kind##_##only },		\
 } }
 
 static const struct zroce_opcodes opcodes[] = {
-	[ZROCE_WR_WRITE]	= OPCODES(WRITE,),
-	[ZROCE_WR_WRITE_IMM]	= OPCODES(WRITE, _IMM),
-	[ZROCE_WR_SEND]		= OPCODES(SEND,),
-	[ZROCE_WR_SEND_IMM]	= OPCODES(SEND, _IMM),
-	[ZROCE_WR_SEND_INV]	= OPCODES(SEND, _INV),
+	[ZROCE_WR_WRITE]	= OPCODES(WRITE, LAST, ONLY),
+	[ZROCE_WR_WRITE_IMM]	= OPCODES(WRITE, LAST_IMM, ONLY_IMM),
+	[ZROCE_WR_SEND]		= OPCODES(SEND, LAST, ONLY),
+	[ZROCE_WR_SEND_IMM]	= OPCODES(SEND, LAST_IMM, ONLY_IMM),
+	[ZROCE_WR_SEND_INV]	= OPCODES(SEND, LAST_INV, ONLY_INV),
 };
 
 /* A bad lkey shows when the cursor comes to it. */

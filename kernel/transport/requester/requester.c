@@ -6,6 +6,7 @@
  *   pace      the start of the slice that the pacer has booked
  *   coalesce  the end of a period in which small requests need no doorbell
  *   probe     with the extension, about a round trip after the last sign of life
+ *   reorder   when early responses are given up
  *   timeout   the QP's ACK timeout after the last progress
  */
 #include "transport/requester/run.h"
@@ -23,7 +24,6 @@
 int zroce_requester_init(struct zroce_qp *qp)
 {
 	spin_lock_init(&qp->req.lock);
-	zroce_wqe_init(qp);
 	zroce_zerocopy_init(&qp->req.zerocopy);
 	zroce_reorder_init(&qp->req.reorder, &qp->nic->port, &qp->nic->held_bytes);
 	return qp->service == ZROCE_OP_RC ? zroce_scoreboard_init(&qp->req.board) : 0;
@@ -56,6 +56,7 @@ void zroce_requester_reset(struct zroce_qp *qp)
 
 	zroce_zerocopy_reclaim(&req->zerocopy);
 	zroce_sq_reset(&qp->sq);
+	zroce_peer_leave(qp->peer, &req->waiter);
 	zroce_reorder_purge(&req->reorder);
 	zroce_requester_set_psn(qp, 0);
 	zroce_requester_rate_changed(qp);
@@ -68,7 +69,7 @@ void zroce_requester_rate_changed(struct zroce_qp *qp)
 	qp->req.slice = (struct zroce_slice) {};
 }
 
-static void send_datagram(struct zroce_run *run, struct zroce_request *request)
+static noinline void send_datagram(struct zroce_run *run, struct zroce_request *request)
 {
 	struct zroce_qp *qp = run->qp;
 	const struct zroce_destination *to = xa_load(&qp->nic->destinations,
@@ -98,10 +99,16 @@ static void send_datagram(struct zroce_run *run, struct zroce_request *request)
 
 static noinline void say_hello(struct zroce_run *run)
 {
-	u32 count = run->packets ? 0 : zroce_extension_take_hellos(&run->qp->extension, run->now);
+	struct zroce_qp *qp = run->qp;
+	u32 count = zroce_extension_take_hellos(&qp->extension, qp->peer, run->now);
 
 	while (count--)
-		zroce_transmit_probe(run, ZROCE_OP_HELLO, run->qp->req.multipath.lane);
+		zroce_transmit_probe(run, ZROCE_OP_HELLO, qp->req.multipath.lane);
+}
+
+void zroce_requester_greet(struct zroce_qp *qp)
+{
+	say_hello(&(struct zroce_run) { .qp = qp, .now = ktime_get_ns() });
 }
 
 static void send_connected(struct zroce_run *run, struct zroce_request *request)
@@ -111,7 +118,7 @@ static void send_connected(struct zroce_run *run, struct zroce_request *request)
 	if (qp->local && qp->req.board.una == qp->req.board.max_psn &&
 	    zroce_loopback_allowed(qp) && zroce_loopback_connected(run, request))
 		return;
-	if (unlikely(qp->extension.offered != zroce_extended(qp)))
+	if (unlikely(qp->extension.offered != zroce_extended(qp)) && !run->packets)
 		say_hello(run);
 	zroce_transmit_connected(run, request);
 }
@@ -122,9 +129,8 @@ static noinline bool take_back_batch(struct zroce_run *run)
 	struct zroce_qp *qp = run->qp;
 	struct zroce_requester *req = &qp->req;
 
-	if (qp->service == ZROCE_OP_RC)
-		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, false);
-	else if (run->batch->status != ZROCE_TX_BUSY || req->retry.refusals >= MAX_REFUSALS)
+	if (qp->service != ZROCE_OP_RC &&
+	    (run->batch->status != ZROCE_TX_BUSY || req->retry.refusals >= MAX_REFUSALS))
 		return false;
 	/* The queue may be too short for any batch. */
 	if (req->retry.refusals)
@@ -166,11 +172,11 @@ static bool send_requests(struct zroce_run *run)
 	struct zroce_qp *qp = run->qp;
 	struct zroce_request *request;
 
-	run->batch = zroce_batch_start(&qp->nic->port);
+	run->batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	run->stop = ZROCE_RUNNING;
 	if (unlikely(qp->req.board.nr_lost))
 		zroce_transmit_lost(run);
-	while (!run->stop && (request = zroce_wqe_next(run))) {
+	while ((request = zroce_wqe_next(run, qp->req.board.next_psn))) {
 		if (qp->service == ZROCE_OP_UD)
 			send_datagram(run, request);
 		else
@@ -189,11 +195,14 @@ static u64 probe_deadline(const struct zroce_qp *qp)
 	if (board->nr_delivered || (board->reads_blocked && board->acked == board->una))
 		wait /= 4;
 	wait <<= min_t(u32, req->retry.probe_timeouts, MAX_PROBE_BACKOFF);
+	/* Each ACK timeout costs a retry, so a few probes should come between two. */
+	if (qp->timeout)
+		wait = min(wait, qp->timeout / 4);
 	return req->retry.active_at + wait + (board->ack_requested ? 0 : LAZY_ACK_NS);
 }
 
 /* Packets are in flight: send the probes that are due, and set the timer. */
-static void await_acks(struct zroce_run *run)
+static noinline __flatten void await_acks(struct zroce_run *run)
 {
 	struct zroce_qp *qp = run->qp;
 	struct zroce_requester *req = &qp->req;
@@ -203,6 +212,8 @@ static void await_acks(struct zroce_run *run)
 		zroce_timer_set(&req->timer, req->retry.progress_at + qp->timeout, run->now);
 	if (!zroce_extended(qp) || req->retry.resume_at)
 		return;
+	if (unlikely(!zroce_reorder_empty(&req->reorder)))
+		zroce_timer_set(&req->timer, req->reorder.expires_at, run->now);
 	lanes = zroce_multipath_take_probes(&req->multipath, run->now);
 	/* Only an ACK can unblock it, so make sure that one comes. */
 	if (unlikely(run->stop == ZROCE_STOP_BLOCKED && !req->board.ack_requested))
@@ -235,6 +246,8 @@ static bool go_idle(struct zroce_run *run)
 	bool one_small = run->packets == 1 && run->budget == ZROCE_RUN_BUDGET - ZROCE_REQUEST_COST;
 	struct zroce_qp *qp = run->qp;
 
+	if (unlikely(qp->req.waiter.backlogged))
+		zroce_peer_leave(qp->peer, &qp->req.waiter);
 	if ((one_small || qp->req.coalesce.until) && zroce_coalesce(qp, one_small, run->now))
 		return true;
 	return zroce_sq_go_idle(&qp->sq) || READ_ONCE(qp->state) != IB_QPS_RTS;
@@ -258,7 +271,7 @@ static noinline void run_failed(struct zroce_run *run)
 }
 
 /* Return: whether the budget ran out first, so that the caller must see to another run. */
-static bool run_once(struct zroce_qp *qp, u64 now)
+static __flatten bool run_once(struct zroce_qp *qp, u64 now)
 {
 	struct zroce_run run = {
 		.qp = qp,
@@ -292,8 +305,10 @@ bool zroce_requester_run(struct zroce_qp *qp, u64 now)
 	return run_once(qp, now);
 }
 
-static void run_in_softirq(struct zroce_qp *qp, u64 now)
+void zroce_requester_run_in_softirq(struct zroce_qp *qp, u64 now)
 {
+	if (unlikely(qp->state == IB_QPS_RESET))
+		return;
 	if (qp->req.softirq_bytes >= MAX_SOFTIRQ_BYTES || run_once(qp, now))
 		zroce_qp_schedule(qp);
 }
@@ -337,31 +352,31 @@ void zroce_requester_receive(struct zroce_qp *qp, struct zroce_packet *packets, 
 	zroce_completer_receive(qp, packets, count, now);
 	/* With nothing to send, nothing in flight and the doorbell armed, a run has no work. */
 	if (!qp->sq.wants_doorbell || qp->sq.head != qp->sq.fetched)
-		run_in_softirq(qp, now);
+		zroce_requester_run_in_softirq(qp, now);
 }
 
 static void check_deadlines(struct zroce_qp *qp, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 
-	/* With nothing on its way, the QP is waiting for its own pacer and not for the peer. */
+	/* With nothing on its way, the QP is waiting for this host and not for the peer. */
 	if (req->board.una == req->board.next_psn && !req->retry.refusals)
 		zroce_retry_excuse(&req->retry, now);
+	if (zroce_reorder_expire(&req->reorder, now))
+		zroce_wqe_rewind(qp, req->board.una);
 	if (qp->timeout && now >= req->retry.progress_at + qp->timeout) {
 		zroce_completer_timeout(qp, now);
 	} else if (zroce_extended(qp) && !req->retry.resume_at && now >= probe_deadline(qp)) {
-		zroce_multipath_probe_timeout(&req->multipath, req->retry.probe_timeouts);
 		zroce_retry_probe_timeout(&req->retry, now);
+		zroce_multipath_probe_timeout(&req->multipath, req->retry.probe_timeouts);
 		zroce_qp_stat(qp, tail_probes);
 	}
 }
 
-/* The timer has expired. */
+/* The timer has expired. Follow this with a run, which sends any probes and sets it again. */
 void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 {
 	if (zroce_requester_active(qp) && qp->service == ZROCE_OP_RC &&
 	    qp->req.board.una != qp->req.board.max_psn)
 		check_deadlines(qp, now);
-	if (qp->state != IB_QPS_RESET)
-		run_in_softirq(qp, now);
 }

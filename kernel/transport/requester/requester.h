@@ -29,6 +29,7 @@ struct zroce_requester {
 	struct zroce_rtt rtt;
 	struct zroce_multipath multipath;
 	struct zroce_reorder reorder;	/* of READ and atomic responses */
+	struct zroce_peer_waiter waiter;
 	struct zroce_timer timer;
 };
 
@@ -43,8 +44,10 @@ void zroce_requester_reset(struct zroce_qp *qp);
 void zroce_requester_set_psn(struct zroce_qp *qp, u32 psn);
 void zroce_requester_rate_changed(struct zroce_qp *qp);
 bool zroce_requester_run(struct zroce_qp *qp, u64 now);
+void zroce_requester_run_in_softirq(struct zroce_qp *qp, u64 now);
 void zroce_requester_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count,
 			     bool marked);
+void zroce_requester_greet(struct zroce_qp *qp);
 void zroce_requester_expire(struct zroce_qp *qp, u64 now);
 void zroce_requester_flush(struct zroce_qp *qp);
 

@@ -22,6 +22,7 @@ struct zroce_run {
 	u64 now;
 	enum zroce_stop stop;
 	int budget;			/* in bytes */
+	int room;			/* in this host's queues, in bytes */
 	u32 packets;			/* sent so far */
 	u32 bytes_requested;		/* by READs */
 	bool paced;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Sending as many of a request's packets as the window and the pacer allow.
+ * Sending as much of a request as the window, the pacer and this host's queues allow.
  *
  * Only the first transmission of an RC message may refer to the region's pages.
  * UC and UD complete at once, and a resend may be needed because they changed.
@@ -24,10 +24,22 @@ static u32 allow(struct zroce_run *run, int count)
 	return 0;
 }
 
-static __always_inline void charge(struct zroce_run *run, u32 packets, u32 bytes)
+/* Return: how many of @count packets fit in this host's queues, and in the run's budget. */
+static int host_room(struct zroce_run *run, int count)
+{
+	struct zroce_qp *qp = run->qp;
+
+	/* What is still in the batch has not been counted. */
+	if (run->room <= 0 && count > 0 && !zroce_batch_flush(run->batch))
+		run->room = qp->peer ? zroce_peer_room(qp->peer, &qp->req.waiter) : SZ_1G;
+	return min(count, (min(run->room, run->budget) + (int)zroce_mtu(qp) - 1) >> qp->mtu_shift);
+}
+
+static void charge(struct zroce_run *run, u32 packets, u32 bytes)
 {
 	run->packets += packets;
 	run->budget -= max_t(u32, bytes, ZROCE_REQUEST_COST);
+	run->room -= bytes + packets * ZROCE_MAX_HEADER;
 	if (unlikely(run->paced))
 		zroce_slice_spend(&run->qp->req.slice, packets, bytes);
 	if (unlikely(run->batch->status))
@@ -35,8 +47,8 @@ static __always_inline void charge(struct zroce_run *run, u32 packets, u32 bytes
 }
 
 /* Packets count as sent even if the batch fails, which the caller then undoes. */
-static __always_inline u32 add_data(struct zroce_run *run, struct zroce_request *request, u32 psn,
-				    u32 count, bool ack_request, bool zerocopy)
+static u32 add_data(struct zroce_run *run, struct zroce_request *request, u32 psn, u32 count,
+		    bool ack_request, bool zerocopy)
 {
 	struct zroce_message message __uninitialized;
 	struct zroce_packet pkt __uninitialized;
@@ -81,19 +93,17 @@ static noinline void note_resent(struct zroce_run *run, u32 psn, u32 count, u32 
 	zroce_zerocopy_resent(&qp->req.zerocopy, run->now);
 }
 
-static __always_inline void note_sent(struct zroce_run *run, u32 count, u32 flags,
-				      bool ack_request, bool ends_turn)
+static void note_sent(struct zroce_run *run, u32 count, u32 flags, bool ack_request, bool ends_turn)
 {
 	struct zroce_requester *req = &run->qp->req;
 
-	if (req->retry.active_at != run->now || req->board.una == req->board.max_psn)
-		zroce_retry_sent(&req->retry, req->board.una == req->board.max_psn, run->now);
+	zroce_retry_sent(&req->retry, req->board.una == req->board.max_psn, run->now);
 	zroce_scoreboard_sent(&req->board, count, sent_now(run, flags), ack_request);
 	zroce_multipath_sent(&req->multipath, count, ends_turn, req->cwnd.size);
 }
 
 /* Return: how many packets may follow next_psn. */
-static __always_inline int window_room(const struct zroce_requester *req)
+static int window_room(const struct zroce_requester *req)
 {
 	const struct zroce_scoreboard *board = &req->board;
 
@@ -129,32 +139,51 @@ static bool ack_wanted(const struct zroce_qp *qp, const struct zroce_request *re
 	       (qp->timeout && qp->timeout <= LAZY_ACK_MIN_TIMEOUT);
 }
 
-static void send_reliably(struct zroce_run *run, struct zroce_request *request, int count)
+/* Return: how many packets of SENDs and WRITEs may leave now, on one lane. */
+static u32 allow_reliably(struct zroce_run *run, int room, bool again)
+{
+	const struct zroce_requester *req = &run->qp->req;
+	int count = min(room, max_t(int, req->multipath.turn_size - req->multipath.turn_sent, 1));
+
+	if (unlikely(again))
+		count = min_t(int, count, req->board.max_psn - req->board.next_psn);
+	/* A retry never waits for this host's queue, so one that is stuck still fails the QP. */
+	if (!again || req->board.next_psn != req->board.una)
+		count = host_room(run, count);
+	return allow(run, count);
+}
+
+/* Send as much as is allowed of @request, and of the SENDs and WRITEs that follow it. */
+static void send_reliably(struct zroce_run *run, struct zroce_request *request)
 {
 	struct zroce_qp *qp = run->qp;
-	struct zroce_requester *req = &qp->req;
-	int room = window_room(req), turn_left = req->multipath.turn_size - req->multipath.turn_sent;
-	u32 psn = req->board.next_psn, total = request->end_psn - request->first_psn, bytes;
-	bool again = psn != req->board.max_psn, last, ack_request, ends_turn;
+	const struct zroce_multipath *mp = &qp->req.multipath;
+	u32 first = qp->req.board.next_psn, psn = first, bytes = 0;
+	bool again = first != qp->req.board.max_psn, ack_request, ends_turn;
+	u32 end = first + allow_reliably(run, window_room(&qp->req), again);
+	u32 turn_end = first + max_t(int, mp->turn_size - mp->turn_sent, 1);
 
-	count = min3(count, room, max(turn_left, 1));
-	if (unlikely(again))
-		count = min_t(int, count, req->board.max_psn - psn);
-	count = allow(run, count);
-	if (!count)
+	if (end == first)
 		return;
+	do {
+		u32 total = request->end_psn - request->first_psn;
+		u32 count = min(request->end_psn - psn, end - psn);
 
-	last = psn + count == request->end_psn;
-	ack_request = (last && ack_wanted(qp, request)) || count == room || run->paced;
-	turn_left -= count;
-	/* A turn ends a little early where a batch would end anyway. */
-	ends_turn = turn_left <= 0 || (last && (ack_request || total > 1) &&
-				       turn_left < max(total, req->multipath.turn_size / 2));
-	ack_request |= ends_turn;
-	bytes = add_data(run, request, psn, count, ack_request, !again);
+		psn += count;
+		/* Whatever limit ends the run, the QP may then have to wait for an ACK. */
+		ack_request = psn == end || ack_wanted(qp, request);
+		/* A turn ends a little early where a batch would end anyway. */
+		ends_turn = (ack_request || total > 1) &&
+			    turn_end - psn < (psn == request->end_psn ?
+					      max(total, mp->turn_size / 2) : 1);
+		ack_request |= ends_turn;
+		bytes += add_data(run, request, psn - count, count, ack_request, !again);
+		zroce_wqe_sent(qp, request, psn);
+	} while (psn != end && !ends_turn && (request = zroce_wqe_next(run, psn)) &&
+		 !(request->traits & ZROCE_AWAITS_REPLY));
 	if (unlikely(again))
-		note_resent(run, psn, count, count, bytes);
-	note_sent(run, count, again ? ZROCE_SENT_RESENT : 0, ack_request, ends_turn);
+		note_resent(run, first, psn - first, psn - first, bytes);
+	note_sent(run, psn - first, again ? ZROCE_SENT_RESENT : 0, ack_request, ends_turn);
 }
 
 static noinline void send_unreliably(struct zroce_run *run, struct zroce_request *request,
@@ -162,29 +191,29 @@ static noinline void send_unreliably(struct zroce_run *run, struct zroce_request
 {
 	struct zroce_scoreboard *board = &run->qp->req.board;
 
-	count = allow(run, min_t(u32, count, ZROCE_MAX_SEGMENTS));
+	count = allow(run, host_room(run, min_t(u32, count, ZROCE_MAX_SEGMENTS)));
 	if (!count)
 		return;
 	add_data(run, request, board->next_psn, count, false, false);
 	zroce_scoreboard_skip(board, count, false);
 }
 
-void zroce_transmit_connected(struct zroce_run *run, struct zroce_request *request)
+noinline __flatten void zroce_transmit_connected(struct zroce_run *run,
+						 struct zroce_request *request)
 {
 	struct zroce_qp *qp = run->qp;
 	u32 psn = qp->req.board.next_psn, flags = zroce_gso_flags(&qp->req.gso, psn);
-	u32 count = min(request->end_psn - psn, psns_for(run->budget, qp->mtu_shift));
 
 	if (qp->service != ZROCE_OP_RC) {
 		zroce_steer(run->batch, qp, 0, flags ?: ZROCE_TX_CHECKSUM);
-		send_unreliably(run, request, count);
+		send_unreliably(run, request, request->end_psn - psn);
 		return;
 	}
 	zroce_steer(run->batch, qp, qp->req.multipath.lane, flags);
 	if (request->traits & ZROCE_AWAITS_REPLY)
 		send_read_request(run, request);
 	else
-		send_reliably(run, request, count);
+		send_reliably(run, request);
 }
 
 void zroce_transmit_datagram(struct zroce_run *run, struct zroce_request *request,
@@ -227,7 +256,7 @@ static void resend(struct zroce_run *run, struct zroce_request *request, u32 psn
 	}
 	/* If the stack refuses it, it will be found lost once more. */
 	zroce_batch_flush(run->batch);
-	run->batch = zroce_batch_start(&qp->nic->port);
+	run->batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	run->stop = ZROCE_RUNNING;
 	note_resent(run, psn, count, 1, bytes);
 	zroce_retry_sent(&req->retry, false, run->now);
@@ -236,7 +265,7 @@ static void resend(struct zroce_run *run, struct zroce_request *request, u32 psn
 }
 
 /* Resend what the scoreboard has marked lost. The batch is empty. */
-void zroce_transmit_lost(struct zroce_run *run)
+noinline void zroce_transmit_lost(struct zroce_run *run)
 {
 	const struct zroce_requester *req = &run->qp->req;
 	const struct zroce_scoreboard *board = &req->board;
@@ -257,7 +286,7 @@ void zroce_transmit_lost(struct zroce_run *run)
 }
 
 /* Send a HELLO or a PROBE. The batch is empty. */
-void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
+noinline void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 {
 	struct zroce_qp *qp = run->qp;
 	/* An old PSN gives a peer that does not know the opcode the least reason to mind. */
@@ -269,10 +298,10 @@ void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 	};
 
 	zroce_packet_set_opcode(&pkt, opcode);
-	run->batch = zroce_batch_start(&qp->nic->port);
+	run->batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	zroce_steer(run->batch, qp, lane, ZROCE_TX_SINGLE);
 	zroce_batch_add(run->batch, &pkt, NULL, 1);
 	zroce_batch_flush(run->batch);
-	run->batch = zroce_batch_start(&qp->nic->port);
+	run->batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	zroce_scoreboard_probed(&qp->req.board, lane, run->now);
 }

@@ -9,12 +9,6 @@
 /* Responses have no ACK clock, so one READ request asks for at most this many. */
 #define MAX_READ_CHUNK 64
 
-void zroce_wqe_init(struct zroce_qp *qp)
-{
-	INIT_LIST_HEAD(&qp->req.wqes.trigger.node);
-	qp->req.wqes.trigger.work = &qp->work;
-}
-
 /* No request has started, and the first will get @psn. */
 void zroce_wqe_reset(struct zroce_qp *qp, u32 psn)
 {
@@ -120,10 +114,12 @@ static bool buffers_allowed(const struct zroce_qp *qp, const struct zroce_reques
 /* Where packets are lost or overtaken, ask for as few as will still fill the window. */
 static u8 read_chunk(const struct zroce_qp *qp)
 {
-	if (likely(!qp->req.multipath.reordering))
-		return MAX_READ_CHUNK;
-	return clamp_t(u32, ZROCE_WINDOW / rounddown_pow_of_two(qp->max_rd_atomic),
-		       MAX_READ_CHUNK / 4, MAX_READ_CHUNK);
+	u32 chunk = MAX_READ_CHUNK;
+
+	if (unlikely(qp->req.multipath.reordering))
+		chunk = clamp_t(u32, ZROCE_WINDOW / rounddown_pow_of_two(qp->max_rd_atomic),
+				MAX_READ_CHUNK / 4, MAX_READ_CHUNK);
+	return min_t(u32, chunk, rounddown_pow_of_two(qp->req.cwnd.size));
 }
 
 static void assign_psns(struct zroce_qp *qp, struct zroce_request *request)
@@ -183,13 +179,13 @@ static enum zroce_stop start(struct zroce_qp *qp, struct zroce_request *request)
 	return ZROCE_RUNNING;
 }
 
-/* Return: the request that has the next PSN to send, or NULL with run->stop set. */
-struct zroce_request *zroce_wqe_next(struct zroce_run *run)
+/* Return: the request that has @psn, the next to send, or NULL with run->stop set. */
+struct zroce_request *zroce_wqe_next(struct zroce_run *run, u32 psn)
 {
 	struct zroce_qp *qp = run->qp;
 	struct zroce_wqes *wqes = &qp->req.wqes;
 
-	for (; !run->stop; wqes->next++) {
+	while (!run->stop) {
 		struct zroce_request *request = zroce_sq_request(&qp->sq, wqes->next);
 
 		if (unlikely(run->budget <= 0))
@@ -202,12 +198,19 @@ struct zroce_request *zroce_wqe_next(struct zroce_run *run)
 			run->stop = ZROCE_STOP_BLOCKED;
 			break;
 		}
-		if (psn_before(qp->req.board.next_psn, request->end_psn))
+		if (likely(psn_before(psn, request->end_psn)))
 			return request;
-		if (unlikely(request->first_psn == request->end_psn))
+		if (request->first_psn == request->end_psn)
 			run->budget -= ZROCE_REQUEST_COST;
+		wqes->next++;
 	}
 	return NULL;
+}
+
+/* The request from zroce_wqe_next() has been sent up to @psn. This only saves it a step. */
+void zroce_wqe_sent(struct zroce_qp *qp, const struct zroce_request *request, u32 psn)
+{
+	qp->req.wqes.next += psn == request->end_psn && !request->status;
 }
 
 static u32 index_with(const struct zroce_qp *qp, u32 psn)
@@ -243,7 +246,7 @@ void zroce_wqe_fail(struct zroce_qp *qp, struct zroce_request *request, u8 statu
 }
 
 /* The request before sq.head is over, and the consumer is to see that. */
-static void report(struct zroce_qp *qp, const struct zroce_request *request, u8 status)
+static noinline void report(struct zroce_qp *qp, const struct zroce_request *request, u8 status)
 {
 	u8 opcode = request->traits ? request->wqe.opcode : ZROCE_WR_SEND;
 	struct zroce_cqe cqe = {

@@ -23,15 +23,15 @@ struct zroce_wqes {
 };
 
 /* Whether the consumer will see that @request has succeeded. */
-#define zroce_wqe_is_seen(qp, request) \
-	((request)->wqe.flags & ZROCE_SEND_SIGNALED || (qp)->signal_all || (qp)->completions.counted)
+#define zroce_wqe_is_seen(qp, request) ((request)->wqe.flags & ZROCE_SEND_SIGNALED || \
+					(qp)->signal_all || (qp)->completions.counted)
 
-void zroce_wqe_init(struct zroce_qp *qp);
 void zroce_wqe_reset(struct zroce_qp *qp, u32 psn);
 void zroce_wqe_drain(struct zroce_qp *qp, bool drain, bool report);
 void zroce_wqe_cancel_triggered(struct zroce_qp *qp);
 
-struct zroce_request *zroce_wqe_next(struct zroce_run *run);
+struct zroce_request *zroce_wqe_next(struct zroce_run *run, u32 psn);
+void zroce_wqe_sent(struct zroce_qp *qp, const struct zroce_request *request, u32 psn);
 struct zroce_request *zroce_wqe_with(const struct zroce_qp *qp, u32 psn);
 void zroce_wqe_rewind(struct zroce_qp *qp, u32 psn);
 void zroce_wqe_fail(struct zroce_qp *qp, struct zroce_request *request, u8 status);

@@ -132,7 +132,7 @@ bool zroce_ack_send(struct zroce_qp *qp)
 		return false;
 	}
 	selective = acker->selective || !zroce_reorder_empty(&qp->resp.reorder);
-	batch = zroce_batch_start(&qp->nic->port);
+	batch = zroce_batch_start(&qp->nic->port, NULL);
 	zroce_steer(batch, qp, acker->echo ? acker->echo_lane : acker->lane, ZROCE_TX_SINGLE);
 	if (acker->nak || !selective) {
 		build_ack(qp, &pkt, acker->nak);
@@ -152,7 +152,7 @@ bool zroce_ack_send(struct zroce_qp *qp)
 }
 
 /* The requester is about to send @batch, and holds its own lock alone. */
-void zroce_ack_piggyback(struct zroce_qp *qp, struct zroce_batch *batch)
+noinline void zroce_ack_piggyback(struct zroce_qp *qp, struct zroce_batch *batch)
 {
 	struct zroce_acker *acker = &qp->resp.acker;
 	struct zroce_packet pkt __uninitialized;

@@ -41,6 +41,7 @@ void zroce_execute_reset(struct zroce_qp *qp);
 void zroce_execute_abort(struct zroce_qp *qp);
 enum zroce_outcome zroce_execute_data(struct zroce_qp *qp, const struct zroce_packet *pkt,
 				      struct zroce_cursor *from);
+u32 zroce_execute_writes(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 count, u32 psn);
 enum zroce_outcome zroce_execute_datagram(struct zroce_qp *qp, const struct zroce_packet *pkt,
 					  const union rdma_network_hdr *grh, struct zroce_cqe *cqe,
 					  struct zroce_cursor *from);

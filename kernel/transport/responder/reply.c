@@ -79,8 +79,11 @@ void zroce_reply_grow(struct zroce_qp *qp, struct zroce_reply_rings *rings)
 
 void zroce_reply_reset(struct zroce_qp *qp)
 {
-	zroce_reply_rings_free(&qp->resp.replier.rings);
-	qp->resp.replier = (struct zroce_replier) {};
+	struct zroce_replier *replier = &qp->resp.replier;
+
+	zroce_peer_leave(qp->peer, &replier->waiter);
+	zroce_reply_rings_free(&replier->rings);
+	memset(replier, 0, offsetof(struct zroce_replier, waiter));
 }
 
 void zroce_reply_rate_changed(struct zroce_qp *qp)
@@ -164,6 +167,24 @@ static void cancel_from(struct zroce_qp *qp, u32 psn)
 	}
 }
 
+/* If the responses from @psn on have yet to leave, have them take @lane. Return: whether so. */
+static bool redirect(struct zroce_qp *qp, u32 psn, u32 count, u8 lane)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	u32 index;
+
+	for (index = replier->head; index != replier->tail; index++) {
+		struct zroce_reply *reply = reply_at(replier, index);
+		u32 end = reply->psn + packets_in(qp, reply);
+
+		if (psn_within(psn, reply->psn + reply->sent, end) && count <= end - psn) {
+			reply->lane = lane;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Answer a request that was executed before. Only a READ looks at memory again. */
 void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
 {
@@ -184,6 +205,8 @@ void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 	}
 	if (!zroce_extended(qp))
 		cancel_from(qp, psn);
+	else if (redirect(qp, psn, count, pkt->lane))
+		return;
 	if (!zroce_reply_make_room(qp)) {
 		zroce_qp_stat(qp, rx_drop_replies_full);
 		return;
@@ -204,7 +227,8 @@ bool zroce_reply_defer(struct zroce_qp *qp, enum zroce_tx_status status)
 		replier->deferrals = 0;
 		return false;
 	}
-	zroce_timer_set_fine(&qp->resp.timer, ktime_get_ns() + (DEFERRAL_NS << replier->deferrals++));
+	zroce_timer_set_fine(&qp->resp.timer,
+			     ktime_get_ns() + (DEFERRAL_NS << replier->deferrals++));
 	return true;
 }
 
@@ -265,7 +289,7 @@ static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
 {
 	struct zroce_replier *replier = &qp->resp.replier;
 	u64 now = zroce_paced(qp) ? ktime_get_ns() : 0;
-	int budget = ZROCE_RUN_BUDGET;
+	int budget = ZROCE_RUN_BUDGET, room = 0;
 	u32 index = replier->head;
 
 	while (index != replier->tail && zroce_qp_receives(qp) && !batch->status) {
@@ -276,7 +300,12 @@ static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
 			zroce_qp_schedule(qp);
 			break;
 		}
-		count = min(count, psns_for(budget, qp->mtu_shift));
+		/* What is still in the batch has not been counted. */
+		if (room <= 0 && !zroce_batch_flush(batch))
+			room = zroce_peer_room(qp->peer, &replier->waiter);
+		if (room <= 0)
+			break;
+		count = min(count, psns_for(min(budget, room), qp->mtu_shift));
 		if (unlikely(now))
 			count = min(count, zroce_pace(qp, &replier->slice, &qp->resp.timer, now));
 		if (!count)
@@ -287,6 +316,7 @@ static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
 		if (unlikely(now))
 			zroce_slice_spend(&replier->slice, count, bytes);
 		budget -= max_t(u32, bytes, ZROCE_REQUEST_COST);
+		room -= bytes + count * ZROCE_MAX_HEADER;
 		index += reply->sent == packets_in(qp, reply);
 	}
 	return index;
@@ -311,10 +341,10 @@ static u32 rewind_to(struct zroce_qp *qp, u32 psn)
 	return first;
 }
 
-/* Send what can be sent now. The timer or the work item will come for the rest. */
-void zroce_reply_send(struct zroce_qp *qp)
+/* Send what can be sent now. The timer or the run queue will come for the rest. */
+noinline __flatten void zroce_reply_send(struct zroce_qp *qp)
 {
-	struct zroce_batch *batch = zroce_batch_start(&qp->nic->port);
+	struct zroce_batch *batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	struct zroce_replier *replier = &qp->resp.replier;
 	u32 head;
 
@@ -326,4 +356,6 @@ void zroce_reply_send(struct zroce_qp *qp)
 		head = replier->tail;
 	replier->head = head;
 	zroce_gso_sent(&replier->gso, batch);
+	if (unlikely(replier->waiter.backlogged) && head == replier->tail)
+		zroce_peer_leave(qp->peer, &replier->waiter);
 }

@@ -23,6 +23,7 @@ struct zroce_replier {
 	u8 deferrals;			/* since something last left */
 	struct zroce_slice slice;
 	struct zroce_gso_fallback gso;
+	struct zroce_peer_waiter waiter;
 };
 
 #define zroce_replies_pending(qp) ((qp)->resp.replier.head != (qp)->resp.replier.tail)

@@ -13,10 +13,9 @@ int zroce_responder_init(struct zroce_qp *qp)
 	return zroce_recv_init(qp);
 }
 
-/* The QP is in RESET. */
+/* The QP is in RESET, in which it has no reply rings. */
 void zroce_responder_cleanup(struct zroce_qp *qp)
 {
-	zroce_reply_reset(qp);
 	zroce_recv_cleanup(qp);
 }
 
@@ -64,8 +63,8 @@ bool zroce_responder_expects(struct zroce_qp *qp, u32 psn)
 {
 	const struct zroce_responder *resp = &qp->resp;
 
-	if ((resp->epsn ^ psn) & ZROCE_PSN_MASK || resp->fault | resp->acker.due | resp->acker.nak ||
-	    zroce_replies_pending(qp) || !zroce_reorder_empty(&resp->reorder))
+	if ((resp->epsn ^ psn) & ZROCE_PSN_MASK || zroce_replies_pending(qp) ||
+	    resp->fault | resp->acker.due | resp->acker.nak || !zroce_reorder_empty(&resp->reorder))
 		return false;
 	if (unlikely(!resp->established))
 		establish(qp);
@@ -105,8 +104,7 @@ static noinline void execute_and_reply(struct zroce_qp *qp, const struct zroce_p
 }
 
 /* Execute @pkt, and those of the next *@count packets that continue it. Sets how many that was. */
-static __always_inline enum zroce_outcome execute_data(struct zroce_qp *qp,
-						       struct zroce_packet *pkt, u32 *count)
+static enum zroce_outcome execute_data(struct zroce_qp *qp, struct zroce_packet *pkt, u32 *count)
 {
 	bool last = pkt->flags & ZROCE_PKT_LAST;
 	/* Only a message's last packet may be shorter than the MTU. */
@@ -117,7 +115,7 @@ static __always_inline enum zroce_outcome execute_data(struct zroce_qp *qp,
 }
 
 /* Return: how many of the @count packets at @pkt this has dealt with. */
-static __always_inline u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 {
 	enum zroce_outcome outcome;
 
@@ -131,6 +129,15 @@ static __always_inline u32 in_sequence(struct zroce_qp *qp, struct zroce_packet 
 	if (unlikely(pkt->flags & ZROCE_PKT_WANTS_REPLY)) {
 		execute_and_reply(qp, pkt);
 		return 1;
+	}
+	if (count > 1 && pkt->opcode == ZROCE_OP_WRITE_ONLY && pkt[1].opcode == pkt->opcode) {
+		u32 i, n = zroce_execute_writes(qp, pkt, count, qp->resp.epsn);
+
+		for (i = 0; i < n; i++)
+			zroce_ack_executed(&qp->resp.acker, &pkt[i]);
+		zroce_responder_advance(qp, n);
+		if (n)
+			return n;
 	}
 	outcome = execute_data(qp, pkt, &count);
 	if (unlikely(outcome)) {
@@ -158,7 +165,7 @@ static noinline void early(struct zroce_qp *qp, const struct zroce_packet *pkt, 
 	if (zroce_extended(qp) && !resp->nak_sent && psn - resp->epsn < ZROCE_WINDOW) {
 		bool new_gap = !zroce_reorder_follows(&resp->reorder, psn);
 
-		if (zroce_reorder_add(&resp->reorder, psn, pkt) &&
+		if (zroce_reorder_add(&resp->reorder, psn, pkt, ktime_get_ns()) &&
 		    (new_gap || pkt->ack_request || pkt->flags & ZROCE_PKT_WANTS_REPLY))
 			zroce_ack_now(&resp->acker, true);
 		if (!zroce_reorder_empty(&resp->reorder))
@@ -183,7 +190,7 @@ static noinline void execute_held(struct zroce_qp *qp)
 	}
 }
 
-static void receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+static __flatten void receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 {
 	struct zroce_responder *resp = &qp->resp;
 	u8 lane = pkt->lane;
@@ -195,7 +202,7 @@ static void receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 
 
 		n = 1;
 		if (unlikely(pkt->flags & ZROCE_PKT_EXT)) {
-			if (zroce_extension_accept(&qp->extension, &qp->nic->port, pkt))
+			if (zroce_extension_accept(&qp->extension, &qp->nic->port, qp->peer, pkt))
 				zroce_ack_probed(&resp->acker, pkt);
 		} else if (likely(psn == resp->epsn)) {
 			small = pkt->flags & ZROCE_PKT_FIRST && pkt->flags & ZROCE_PKT_LAST;
@@ -252,6 +259,8 @@ void zroce_responder_receive(struct zroce_qp *qp, struct zroce_packet *packets, 
 void zroce_responder_run(struct zroce_qp *qp)
 {
 	lockdep_assert_held(&qp->resp.lock);
+	if (unlikely(!zroce_reorder_empty(&qp->resp.reorder)))
+		zroce_timer_set(&qp->resp.timer, qp->resp.reorder.expires_at, ktime_get_ns());
 	if (zroce_replies_pending(qp) && zroce_qp_receives(qp))
 		zroce_reply_send(qp);
 	if (unlikely(qp->state == IB_QPS_ERR))
@@ -260,11 +269,12 @@ void zroce_responder_run(struct zroce_qp *qp)
 		zroce_execute_refused(qp, qp->resp.fault);
 }
 
+/* The timer has expired. Follow this with a run. */
 void zroce_responder_expire(struct zroce_qp *qp, u64 now)
 {
+	zroce_reorder_expire(&qp->resp.reorder, now);
 	if (zroce_qp_receives(qp))
 		zroce_ack_expire(qp, now);
-	zroce_responder_run(qp);
 }
 
 /* The QP is about to stop. Its peer should not time out over something that was delivered. */

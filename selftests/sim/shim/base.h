@@ -44,6 +44,7 @@ u32 get_random_u32(void);
 #define __rcu
 #define __read_mostly
 #define __uninitialized
+#define __flatten
 #define __maybe_unused		__attribute__((unused))
 #define noinline		__attribute__((__noinline__))
 #define fallthrough		__attribute__((__fallthrough__))
@@ -146,7 +147,7 @@ typedef struct { s64 value; } atomic64_t, atomic_long_t;
 #define atomic64_try_cmpxchg(a, old, new) ((a)->value = (new), true)
 
 struct list_head { struct list_head *next, *prev; };
-struct hlist_node { struct hlist_node *next; };
+struct hlist_node { struct list_head link; };
 
 static inline void INIT_LIST_HEAD(struct list_head *head)
 {
@@ -168,7 +169,7 @@ static inline void list_del(struct list_head *node)
 
 #define list_empty(head)	((head)->next == (head))
 #define list_add_tail(node, head) list_add(node, (head)->prev)
-#define list_del_init(node)	({ struct list_head *n_ = (node); list_del(n_); INIT_LIST_HEAD(n_); })
+#define list_del_init(node)	({ list_del(node); INIT_LIST_HEAD(node); })
 #define list_move_tail(node, head) ({ list_del(node); list_add_tail(node, head); })
 #define list_first_entry(head, type, member) container_of((head)->next, type, member)
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
@@ -186,6 +187,14 @@ static inline void list_del(struct list_head *node)
 #define list_add_rcu		list_add
 #define list_del_rcu		list_del
 
+/* A hash table with one bucket. */
+#define DEFINE_HASHTABLE(name, bits) struct list_head name = { &name, &name }
+#define DECLARE_HASHTABLE(name, bits) int name
+#define hash_add(table, node, key) list_add(&(node)->link, &(table))
+#define hash_del(node)		({ if ((node)->link.next) list_del(&(node)->link); })
+#define hash_for_each_possible(table, p, member, key) list_for_each_entry(p, &(table), member.link)
+#define __hash_32(x)		(x)
+
 /* An average in which each new value weighs 1 / @weight. */
 #define DECLARE_EWMA(name, precision, weight)						\
 	struct ewma_##name { unsigned long scaled; };					\
@@ -193,7 +202,7 @@ static inline void list_del(struct list_head *node)
 	static inline unsigned long ewma_##name##_read(struct ewma_##name *e)		\
 	{ return e->scaled >> (precision); }						\
 	static inline void ewma_##name##_add(struct ewma_##name *e, unsigned long v)	\
-	{ v <<= (precision); e->scaled = e->scaled ? (e->scaled * ((weight) - 1) + v) / (weight) : v; }
+	{ v <<= (precision); e->scaled = ((e->scaled ?: v) * ((weight) - 1) + v) / (weight); }
 
 /* The greatest value of this half of the window and of the half before. */
 struct minmax { u32 since, recent, older; };

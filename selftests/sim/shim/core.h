@@ -67,12 +67,14 @@ bool queue_work(struct workqueue_struct *queue, struct work_struct *work);
 #define hrtimer_is_queued	timer_pending
 #define hrtimer_cancel		timer_delete_sync
 #define INIT_WORK(w, f)		(*(w) = (struct work_struct) { { .run = sim_run_work }, f })
+#define work_pending		timer_pending
 #define cancel_work_sync	timer_delete_sync
 
 /* A lock that would have to be waited for is a deadlock. */
 typedef struct { int writers, readers; } spinlock_t, rwlock_t;
 struct mutex { int writers, readers; };
 
+#define DEFINE_MUTEX(name)	__maybe_unused struct mutex name
 #define spin_lock_init(l)	memset(l, 0, sizeof(*(l)))
 #define rwlock_init		spin_lock_init
 #define mutex_init		spin_lock_init
@@ -142,6 +144,8 @@ void sim_free_later(struct rcu_head *head, void *object);
 #define kernel_fpu_begin_mask(mask) (sim_kernel.locks++)
 #define kernel_fpu_end()	(sim_kernel.locks--)
 #endif
+
+#define CRC32_POLY_LE		0xedb88320
 
 u32 crc32_le(u32 crc, const void *data, size_t length);
 

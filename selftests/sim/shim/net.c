@@ -1,5 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Making and freeing skbs. */
+/* Making and freeing skbs, and the sockets that own them. */
+
+int sim_create_socket(struct socket **socket)
+{
+	*socket = kmalloc(sizeof(**socket), GFP_KERNEL);
+	**socket = (struct socket) { *socket, 1 };
+	return 0;
+}
+
+void sim_uncharge(struct socket *socket, u32 bytes)
+{
+	socket->charged -= bytes;
+	if (!socket->charged)
+		kfree(socket);
+}
+
+void skb_orphan(struct sk_buff *skb)
+{
+	if (skb->sk)
+		sim_uncharge(xchg(&skb->sk, NULL), skb->truesize);
+}
 
 struct sk_buff *napi_build_skb(void *head, u32 size)
 {
@@ -29,6 +49,7 @@ void kfree_skb(struct sk_buff *skb)
 	/* A received skb belongs to the network. */
 	if (skb->blocks)
 		return;
+	skb_orphan(skb);
 	while (skb->info.frag_list)
 		kfree_skb(xchg(&skb->info.frag_list, skb->info.frag_list->next));
 	for (i = 0; i < skb->info.nr_frags; i++)

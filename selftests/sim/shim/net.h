@@ -24,7 +24,7 @@ enum { CHECKSUM_PARTIAL = 1, SKB_GSO_UDP_L4 = 1, SKBFL_SHARED_FRAG = 1 };
 struct kvec { void *iov_base; size_t iov_len; };
 struct kref { int count; };
 struct dst_entry { void *dev; u32 mtu; };
-struct socket;
+struct socket { struct socket *sk; u32 charged; };	/* it is its own sock too */
 struct net;
 
 struct skb_shared_info {
@@ -35,6 +35,7 @@ struct skb_shared_info {
 
 struct sk_buff {
 	struct sk_buff *next;
+	struct socket *sk;
 	u8 *head, *data, *tail, *network_header, *transport_header;
 	u32 len, truesize, priority, ip_summed, csum_start, csum_offset;
 	struct skb_shared_info info;
@@ -46,7 +47,10 @@ struct skb_seq_state { const struct kvec *block; };
 
 struct sk_buff *napi_build_skb(void *head, u32 size);
 struct sk_buff *alloc_skb(u32 size, gfp_t gfp);
+void skb_orphan(struct sk_buff *skb);
 void kfree_skb(struct sk_buff *skb);
+int sim_create_socket(struct socket **socket);
+void sim_uncharge(struct socket *socket, u32 bytes);
 int ip_local_out(struct net *net, void *sk, struct sk_buff *skb);
 
 #define ip6_local_out		ip_local_out
@@ -79,7 +83,12 @@ int ip_local_out(struct net *net, void *sk, struct sk_buff *skb);
 #define udp_v6_check		udp_v4_check
 #define skb_prepare_seq_read(skb, from, to, state) ((state)->block = (skb)->blocks)
 #define skb_abort_seq_read	sim_ignore
-#define DECLARE_HASHTABLE(name, bits) int name
+#define __skb_set_sw_hash(skb, hash, l4) ((void)(hash))
+#define sock_create_kern(net, family, type, protocol, socket) sim_create_socket(socket)
+#define sock_release(socket)	sim_uncharge((socket)->sk, 1)
+#define sock_set_flag(sk, flag)	((void)0)
+#define sk_wmem_alloc_get(sk)	((sk)->charged - 1)
+#define skb_set_owner_w(skb, owner) ((skb)->sk = (owner), (skb)->sk->charged += (skb)->truesize)
 
 /* Injected faults and tc's redirects are left to the tests in guests. */
 #define sim_absent(...)		({ sim_fail("not simulated"); NULL; })
@@ -88,7 +97,6 @@ int ip_local_out(struct net *net, void *sk, struct sk_buff *skb);
 #define skb_push		sim_absent
 #define skb_dst_force		sim_absent
 #define netif_rx		sim_absent
-#define sock_release		sim_absent
 
 static inline u32 skb_seq_read(u32 consumed, const u8 **data, struct skb_seq_state *state)
 {

@@ -190,7 +190,7 @@ void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp
 	qp->send_cq = &end->cq;
 	qp->recv_cq = &end->cq;
 	qp->counters = &end->owner;
-	zroce_counters_init(&end->owner, NULL);
+	zroce_counters_init(&end->owner);
 	give_memory(&qp->sq.ring);
 	if (!srq)
 		give_memory(&qp->own_rq.ring);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "sim.h"
+#include "transport/runqueue.h"
 #include "wire/icrc.h"
 #include "wire/rx.h"
 #include "wire/scratch.h"
@@ -77,6 +78,7 @@ void sim_start(u64 seed)
 	state = seed * 0xd1342543de82ef95;
 	sim_kernel_boot();
 	zroce_icrc_choose_unit();
+	zroce_runqueues_init(NULL);
 	sim_assert(!zroce_rx_init());
 }
 
@@ -90,7 +92,7 @@ void sim_finish(void)
 		sim_fail("%ld objects or pages have leaked", sim_kernel.allocated);
 }
 
-static u64 number(const char *text)
+static u64 parse_u64(const char *text)
 {
 	char *end;
 	u64 value = strtoull(text, &end, 0);
@@ -124,15 +126,16 @@ int main(int argc, char **argv)
 		put_unaligned_le32(get_random_u32(), pool + i);
 
 	if (!strcmp(command, "run") && argc == 4) {
-		run_seeds(number(argv[2]), number(argv[3]));
+		run_seeds(parse_u64(argv[2]), parse_u64(argv[3]));
 	} else if (!strcmp(command, "replay") && argc == 3) {
 		sim_tracing = true;
-		run_seeds(number(argv[2]), 1);
+		run_seeds(parse_u64(argv[2]), 1);
 	} else if (!strcmp(command, "scenario")) {
 		scenario_run(argv + 2);
 	} else {
-		fprintf(stderr, "usage: %s run FIRST_SEED CONNECTIONS | replay SEED | scenario [NAME=VALUE]...\n",
-			program);
+		fprintf(stderr, "usage: %s run FIRST_SEED CONNECTIONS\n", program);
+		fprintf(stderr, "       %s replay SEED\n", program);
+		fprintf(stderr, "       %s scenario [NAME=VALUE]...\n", program);
 		return 2;
 	}
 	return 0;

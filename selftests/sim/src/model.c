@@ -193,7 +193,8 @@ static bool describes(const struct zroce_cqe *cqe, const struct op *op, u32 head
 	u8 flags = header ? ZROCE_WC_GRH : 0;
 
 	if (op->wqe.opcode != ZROCE_WR_SEND)
-		flags |= op->wqe.opcode == ZROCE_WR_SEND_INV ? ZROCE_WC_WITH_INV : ZROCE_WC_WITH_IMM;
+		flags |= op->wqe.opcode == ZROCE_WR_SEND_INV ? ZROCE_WC_WITH_INV :
+								ZROCE_WC_WITH_IMM;
 	if (!op_is_message(op) || op->status || cqe->wc_flags != flags ||
 	    cqe->byte_len != header + op->length ||
 	    (op->wqe.opcode != ZROCE_WR_SEND && cqe->imm_data != op->wqe.imm_data))

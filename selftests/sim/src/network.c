@@ -275,6 +275,14 @@ static struct batch *new_batch(struct sk_buff *skb)
 	return batch;
 }
 
+static void leave_host(struct event *event)
+{
+	struct frame *frame = container_of(event, struct frame, event);
+
+	skb_orphan(frame->batch->skb);
+	free_frame(frame);
+}
+
 /* The host's own queue takes the skb whole, or says that it is full. */
 int ip_local_out(struct net *net, void *sk, struct sk_buff *skb)
 {
@@ -282,23 +290,29 @@ int ip_local_out(struct net *net, void *sk, struct sk_buff *skb)
 	struct frame *whole = new_frame(new_batch(skb), 0, skb->info.gso_segs ?: 1);
 	u64 start = max(uplink->busy_until, sim_kernel.now), end = enqueue(uplink, whole);
 	u32 i, count = whole->count;
+	u64 arrival;
 
 	if (!end) {
 		lose(whole, "the host's queue refused");
 		return NET_XMIT_DROP;
 	}
+	next_hop(new_frame(whole->batch, 0, count), leave_host, end);
 	network.longest_host_wait = max(network.longest_host_wait, start - sim_kernel.now);
+	/* A real host's timing varies. Without that, a full queue favours the same QPs for ever. */
+	arrival = max(end + uplink->delay + below(network.host_jitter),
+		      uplink->last_arrival + end - start);
+	uplink->last_arrival = arrival;
 	if (network.offload == LOSES_BATCHES && count > 1) {
 		lose(whole, "the NIC lost");
 	} else if (network.offload == KEEPS_WHOLE || count == 1) {
-		next_hop(whole, cross_path, end + uplink->delay);
+		next_hop(whole, cross_path, arrival);
 	} else {
 		for (i = 0; i < count; i++) {
 			struct frame *frame = new_frame(whole->batch, i, 1);
 
 			frame->marked = whole->marked;
 			next_hop(frame, cross_path,
-				 start + (end - start) * (i + 1) / count + uplink->delay);
+				 arrival - (end - start) * (count - 1 - i) / count);
 		}
 		free_frame(whole);
 	}

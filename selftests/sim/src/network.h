@@ -22,6 +22,7 @@ struct link {
 	bool dead;
 
 	u64 busy_until;
+	u64 last_arrival;
 	u64 drops;
 };
 
@@ -49,6 +50,7 @@ struct network {
 	u32 nr_paths;
 	enum offload offload;
 	bool ipv6;
+	u32 host_jitter;		/* in ns; it keeps the order of packets */
 
 	/* Per million packets, on the paths. */
 	u32 loss;

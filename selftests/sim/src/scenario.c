@@ -14,6 +14,7 @@
 	option(hosts, 1, "hosts besides the first")						\
 	option(qps, 1, "connections in all")							\
 	option(read, 0, "1 to READ from the first host, not WRITE to it")			\
+	option(reverse, 0, "1 for the first host to make the requests")				\
 	option(uc, 0, "1 for UC, not RC")							\
 	option(size, SZ_256K, "bytes in a message")						\
 	option(mtu, 1024, "the path MTU")							\
@@ -67,9 +68,9 @@ static void parse(const char *word)
 	} known[] = { OPTIONS(DESCRIBE_OPTION) ZROCE_SETTINGS(DESCRIBE_SETTING) };
 	char name[32], extra;
 	u32 i, value;
+	bool valid = sscanf(word, "%31[^=]=%u%c", name, &value, &extra) == 2;
 
-	for (i = 0; sscanf(word, "%31[^=]=%u%c", name, &value, &extra) == 2 && i < ARRAY_SIZE(known);
-	     i++) {
+	for (i = 0; valid && i < ARRAY_SIZE(known); i++) {
 		if (!strcmp(name, known[i].name)) {
 			*known[i].value = value;
 			return;
@@ -127,6 +128,7 @@ static void create_hosts(void)
 		.loss = options.loss_ppm,
 		.reordering = options.reorder_ppm,
 		.jitter = 2 * MS,
+		.host_jitter = 20 * US,
 	};
 	for (i = 0; i <= options.hosts; i++) {
 		struct link uplink = {
@@ -140,7 +142,7 @@ static void create_hosts(void)
 		path.mark_above = options.ecn_kb * SZ_1K;
 		hosts[i] = host_create(&uplink, &path);
 		hosts[i]->nic.port.settings = settings;
-		if (options.read != !i)
+		if ((options.read ^ options.reverse) != !i)
 			continue;
 		buffer_create(&sources[i], hosts[i], POOL_SIZE);
 		buffer_write(&sources[i], sources[i].extent.iova, pool, POOL_SIZE);
@@ -149,6 +151,7 @@ static void create_hosts(void)
 
 static void start_stream(struct stream *stream, u32 host)
 {
+	u32 near = options.reverse ? 0 : host, far = options.reverse ? host : 0;
 	struct ib_qp_init_attr init = {
 		.cap = { DEPTH, 1, 1, 1 },
 		.qp_type = options.uc ? IB_QPT_UC : IB_QPT_RC,
@@ -163,12 +166,12 @@ static void start_stream(struct stream *stream, u32 host)
 
 	stream->near.wakeup.run = wake;
 	stream->near.wakeup_delay = US;
-	endpoint_create(&stream->near, hosts[host], &init, NULL);
-	endpoint_create(&stream->far, hosts[0], &init, NULL);
+	endpoint_create(&stream->near, hosts[near], &init, NULL);
+	endpoint_create(&stream->far, hosts[far], &init, NULL);
 	endpoint_connect(&stream->near, &stream->far, attr);
 	endpoint_connect(&stream->far, &stream->near, attr);
-	stream->source = &sources[options.read ? 0 : host];
-	buffer_create(&stream->target, hosts[options.read ? host : 0], DEPTH * options.size);
+	stream->source = &sources[options.read ? far : near];
+	buffer_create(&stream->target, hosts[options.read ? near : far], DEPTH * options.size);
 }
 
 static void run_for(u32 ms)
@@ -180,11 +183,18 @@ static void run_for(u32 ms)
 	sim_kernel.now = end;
 }
 
-/* The first PSN whose payload has not been placed. */
+/* A PSN that advances with each packet that arrives for the first time. */
 static u32 position(const struct stream *stream)
 {
-	return options.read ? endpoint_info(&stream->near).unacked_psn :
-			      endpoint_info(&stream->far).expected_psn;
+	const struct zroce_reorder *early = options.read ? &stream->near.qp->req.reorder :
+							   &stream->far.qp->resp.reorder;
+	u32 psn = options.read ? endpoint_info(&stream->near).unacked_psn :
+				 endpoint_info(&stream->far).expected_psn;
+	const struct zroce_held *held;
+
+	list_for_each_entry(held, &early->packets, node)
+		psn++;
+	return psn;
 }
 
 static void begin_figures(struct stream *streams)
@@ -232,7 +242,7 @@ static void print_figures(const struct stream *streams)
 	double sum = 0, squares = 0, mbps;
 
 	for (i = 0; i < options.qps; i++) {
-		double packets = (position(&streams[i]) - streams[i].first_psn) & ZROCE_PSN_MASK;
+		double packets = sign_extend32(position(&streams[i]) - streams[i].first_psn, 23);
 
 		dead += streams[i].dead;
 		sum += streams[i].dead ? 0 : packets;

@@ -14,7 +14,8 @@ static u32 draw_sges(struct zroce_sge *sge, const struct buffer *buffer, u32 off
 		u32 n = i + 1 == count ? length : below(length + 1);
 
 		length -= n;
-		sge[i] = (struct zroce_sge) { buffer->extent.iova + offset + length, n, buffer->key };
+		sge[i] = (struct zroce_sge) { buffer->extent.iova + offset + length, n,
+					      buffer->key };
 	}
 	return count;
 }
@@ -241,7 +242,7 @@ static void post_one(struct flow *flow)
 		flow->unsignalled = 0;
 	}
 	model_post(flow, op);
-	sim_trace("QP %u posts request %llu: opcode %u, flags %#x, %u bytes in %u SGEs, offset %u%s",
+	sim_trace("QP %u posts request %llu: opcode %u, flags %#x, %u bytes, %u SGEs, at %u%s",
 		  flow->end.qpn, wqe->wr_id, wqe->opcode, wqe->flags, op->length, wqe->num_sge,
 		  op->offset, op->status ? ", by mistake" : "");
 	if (wqe->flags & ZROCE_SEND_INLINE)

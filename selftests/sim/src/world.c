@@ -5,7 +5,7 @@
 
 #define MAX_WORLD_HOSTS		4
 #define MAX_CONNECTIONS		6
-#define DEADLINE		(120 * NSEC_PER_SEC)
+#define DEADLINE		(600 * NSEC_PER_SEC)
 /* A QP that has used so many retries is left in peace, so that its path counts as working. */
 #define SPARE_AFTER_RETRIES	3
 
@@ -33,7 +33,8 @@ static struct world {
 } world;
 
 #define for_each_flow(flow, i) \
-	for (i = 0; i < 2 * world.nr_connections && (flow = &world.connections[i / 2].flows[i % 2]); i++)
+	for (i = 0; i < 2 * world.nr_connections && \
+		    (flow = &world.connections[i / 2].flows[i % 2]); i++)
 
 static bool spares(const struct station *to, u32 qpn)
 {
@@ -69,12 +70,12 @@ static void draw_network(void)
 		network.reordering = rarely(3, pick(10000, 100000, 500000));
 		sim_kernel.alloc_failures = rarely(10, 10000);
 	}
-	network.harmed = sim_kernel.alloc_failures || network.offload == SEGMENTS_UNNUMBERED;
-	sim_kernel.work_delay = pick(2 * US, 50 * US, 3 * MS);
+	network.harmed = sim_kernel.alloc_failures;
+	sim_kernel.work_delay = pick(2 * US, 2 * US, 50 * US, 3 * MS, 1000 * MS);
 	sim_kernel.fpu = !one_in(8);
-	sim_trace("network: %u paths, offload %u; per million, loss %u, duplication %u, corruption %u, reordering %u",
-		  network.nr_paths, network.offload, network.loss, network.duplication,
-		  network.corruption, network.reordering);
+	sim_trace("network: %u paths, offload %u", network.nr_paths, network.offload);
+	sim_trace("network: per million, %u lost, %u repeated, %u damaged, %u delayed",
+		  network.loss, network.duplication, network.corruption, network.reordering);
 }
 
 static struct link draw_link(void)
@@ -110,7 +111,7 @@ static void draw_host(u32 index)
 	}
 	/* Numbers differ from host to host, so that a trace is easy to follow. */
 	host->nic.qps.next_number = 100 * (index + 1);
-	sim_trace("host %u: wire %u, extension %u, local path %u, congestion control %u, %u paths, hold limit %u",
+	sim_trace("host %u: wire %u, extension %u, local %u, congestion %u, paths %u, hold %u",
 		  index + 1, settings->wire, settings->extension, settings->local_path,
 		  settings->congestion_control, settings->paths, settings->hold_limit_kb);
 }
@@ -327,6 +328,9 @@ static u32 live(bool again)
 	for_each_flow(flow, i)
 		if (alive[i / 2])
 			model_finish(flow);
+	for (i = 0; i < world.nr_hosts; i++)
+		if (atomic_read(&world.hosts[i]->nic.held_bytes))
+			sim_fail("host %u holds early packets for ever", i + 1);
 	if (event_run_next(U64_MAX))
 		sim_fail("the work is done, but the driver does not come to rest");
 	for_each_flow(flow, i)

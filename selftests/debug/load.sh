@@ -1,0 +1,17 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Short forms of the load group: revoked packets, incast, full queues and the run queue.
+. "$(dirname "$0")/lib.sh"
+. selftests/load/lib.sh
+
+check "set up" pair 9000 || finish
+reuse_tests
+unpair
+
+check "set up a switch" switched_pair || finish
+check "a hidden bottleneck" tc -n switch qdisc add dev to_b root tbf rate 10mbit burst 64k limit 64k &&
+	load "switch" streams incast "tc -n switch qdisc del dev to_b root" 0
+check "a slow link" tc -n a qdisc add dev eth0 root tbf rate 20mbit burst 64k limit 4m &&
+	load "tbf" streams 'uc_is*'
+subtests "one device" build/selftests/load/cpu "${flags[@]}" zr0@a
+finish_cleanly

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The driver and a thread that share one CPU, whose clock counts instructions. */
+#include <sched.h>
+
+#include "../lib/test.h"
+
+#define LENGTH	(8 * KIB * KIB)
+#define MS	1000000
+
+static uint64_t time_polled_write(struct qp *qp, int seed)
+{
+	struct ibv_wc wc;
+	uint64_t ns;
+
+	pattern_fill(qp->buf->data, LENGTH, seed);
+	ns = now_ns();
+	post(qp, .opcode = IBV_WR_RDMA_WRITE, .length = LENGTH);
+	while (!ibv_poll_cq(qp->send_cq, 1, &wc))
+		;
+	ns = now_ns() - ns;
+	expect_eq(wc.status, IBV_WC_SUCCESS);
+	expect_pattern(qp->peer->buf->data, LENGTH, seed);
+	return ns;
+}
+
+TEST(a_real_time_poller_does_not_starve_its_write)
+{
+	struct qp *qp = qp_pair(a, b, .buffer = LENGTH);
+	uint64_t normal = time_polled_write(qp, 1), real_time;
+
+	ok(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	real_time = time_polled_write(qp, 2);
+	note("%lu us, against %lu us at normal priority", real_time / 1000, normal / 1000);
+	expect_that(real_time, <, 2 * normal + 5 * MS);
+}
+
+TEST(qps_in_rnr_wait_leave_the_cpu_to_others)
+{
+	struct ibv_cq *cq = must(ibv_create_cq(a->context, 1, NULL, NULL, 0));
+	int count = test_quick ? 500 : 20000;
+	struct qp **qps = must(calloc(count, sizeof(*qps)));
+	uint64_t last, end = 0, longest = 0;
+
+	for (int i = 0; i < count; i++) {
+		qps[i] = qp_create(a, .depth = 1, .buffer = 0, .rd_atomic = 1, .rnr_timer = 1,
+				   .send_cq = cq, .recv_cq = cq);
+		qp_connect(qps[i], qps[i]);
+	}
+	last = now_ns();
+	for (int i = 0; i < count || last < end; i++) {
+		uint64_t now;
+
+		if (i < count) {
+			post(qps[i], .opcode = IBV_WR_SEND);
+			end = last + 300 * MS;
+		}
+		now = now_ns();
+		longest = now - last > longest ? now - last : longest;
+		last = now;
+	}
+	note("the thread was kept waiting for %lu us at most", longest / 1000);
+	expect_that(counter(a, "rnr_nak_retry_err"), >, 2 * count);
+	expect_that(longest, <, (test_quick ? 5000LL : 40) * MS);
+}
+
+int main(int argc, char **argv)
+{
+	return run_tests(argc, argv);
+}

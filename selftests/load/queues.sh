@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# Incast, and this host's own queues.
+. "$(dirname "$0")/lib.sh"
+
+# shape HOST CHILD: a line of 1 Gbit/s, behind a qdisc of the host's own.
+shape() {
+	tc -n "$1" -batch - <<-EOF
+		qdisc replace dev eth0 root handle 9: pfifo
+		qdisc replace dev eth0 root handle 1: tbf rate 1gbit burst 128k limit 64m
+		qdisc replace dev eth0 parent 1:1 $2
+	EOF
+}
+
+# A queue of 512 KiB at 1 Gbit/s in front of b, which drops without telling the sender.
+hidden_bottleneck() {
+	ip -n b link add ifb0 up type ifb && tc -n b -batch - <<-EOF
+		qdisc add dev ifb0 root tbf rate 1gbit burst 128k limit 512k
+		qdisc add dev eth0 ingress
+		filter add dev eth0 ingress u32 match u32 0 0 action mirred egress redirect dev ifb0
+	EOF
+}
+
+check "set up" pair 1500 || finish
+check "a hidden bottleneck" hidden_bottleneck &&
+	load "ifb" streams incast "tc -n b qdisc del dev eth0 ingress" 850
+check "a slow link with fq_codel" shape a fq_codel || finish
+load "fq_codel" streams 'uc_is*'
+load "fq_codel" streams 'one_link*' 20
+check "a slow link with a FIFO" shape a "pfifo limit 10000" &&
+	load "pfifo" streams 'a_small_message*'
+check "a responder with a slow link" shape b "pfifo limit 100000" &&
+	load "pfifo" streams 'many_reads*'
+finish
