@@ -4,10 +4,11 @@
 #   make install [KDIR=...] [DESTDIR=...] and uninstall
 #   make install-rxe [KDIR=] [DESTDIR=]   and uninstall-rxe: zroce in the place of rxe
 #   make provider [PREFIX=...]            the provider, for a conda environment or a container
-#   make deb                              Debian packages, in build/
+#   make rpm                              RPM packages, in build/
 #
 # These install the Debian packages that they miss, and need no module on this machine:
 #
+#   make deb                              Debian packages, in build/
 #   make demo                             ib_write_bw between two devices, in a guest
 #   make test [T=all|group[/name]]        the selftests [KERNEL=6.1|6.12|7.3]
 #   make bench                            the benchmarks
@@ -21,8 +22,10 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 MAKEFLAGS += --no-print-directory
 
+VERSION = $(shell sed -n 's/^MODULE_VERSION("\(.*\)");/\1/p' kernel/main.c)
 RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null || uname -r)
 MODULE_DIR = $(DESTDIR)/lib/modules/$(RELEASE)/updates
+UNIT_DIR := $(DESTDIR)/usr/lib/systemd/system
 # The command's files, with the module's source, which "zroce run" builds for its guest.
 TOOL_DIR := $(DESTDIR)/usr/lib/zroce
 TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest
@@ -34,7 +37,7 @@ DEPMOD = $(if $(DESTDIR),:,PATH=$$PATH:/sbin depmod $(RELEASE))
 
 .PHONY: all module provider install install-user uninstall deb demo test bench guest programs \
 	install-tests lint clean
-.PHONY: install-rxe uninstall-rxe
+.PHONY: install-rxe uninstall-rxe install-dkms rpm
 .DELETE_ON_ERROR:
 
 all: module provider build/zroce-probe
@@ -61,6 +64,7 @@ install-user: build/zroce-probe
 	cp -r --parents $(TOOL_FILES) $(TOOL_DIR)
 	chmod -R u=rwX,go=rX $(TOOL_DIR)
 	install -D -m644 -t $(DESTDIR)/usr/share/man/man1 tools/zroce.1
+	install -D -m644 -t $(UNIT_DIR) tools/packaging/zroce@.service
 	install -d $(DESTDIR)/usr/bin
 	ln -sf ../lib/zroce/tools/zroce $(DESTDIR)/usr/bin/zroce
 
@@ -69,6 +73,7 @@ uninstall:
 	rm -rf $(TOOL_DIR)
 	rm -f $(DESTDIR)/usr/bin/zroce $(DESTDIR)/usr/share/man/man1/zroce.1 $(MODULE_DIR)/zroce.ko
 	rm -f $(MODULE_DIR)/rdma_rxe.ko
+	rm -f $(UNIT_DIR)/zroce@.service
 	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
 	$(LDCONFIG)
 
@@ -89,7 +94,18 @@ uninstall-rxe:
 	[ ! -d $(MODULE_DIR) ] || { rmdir --ignore-fail-on-non-empty $(MODULE_DIR) && $(DEPMOD); }
 
 deb:
+	@tools/guest/packages.sh tools/packaging/packages
 	@tools/packaging/deb.sh
+
+rpm:
+	@tools/packaging/rpm.sh
+
+# The module's source, where DKMS looks for it.
+install-dkms: DKMS_DIR = $(DESTDIR)/usr/src/zroce-$(VERSION)
+install-dkms:
+	install -d $(DKMS_DIR)
+	cp -r Kbuild kernel uapi $(DKMS_DIR)
+	sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf >$(DKMS_DIR)/dkms.conf
 
 include selftests/build.mk
 include $(wildcard tools/*/build.mk)

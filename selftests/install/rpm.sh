@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The RPM packages build, and hold what an installation does.
+. selftests/lib.sh
+. selftests/install/helpers.sh
+make_scratch
+unset MAKEFLAGS
+version=$(tools/zroce --version | cut -d' ' -f2)
+release=$(pkg-config --modversion libibverbs | cut -d. -f3)
+
+holds_an_installation() {
+	make -s install-user install-dkms DESTDIR="$scratch" >/dev/null &&
+		diff <(find "$scratch" ! -type d -printf '/%P\n' | sort) \
+			<(rpm -qp --qf '[%{FILEMODES:perms} %{FILENAMES}\n]' build/zroce{,-dkms}-"$version"-*.rpm |
+				awk '!/^d/ && !/ \/usr\/share\/(doc|licenses)\// { sub(/\.gz$/, ""); print $2 }' | sort)
+}
+
+check "make rpm" make rpm || finish
+check "they hold the files of an installation" holds_an_installation
+check "the provider asks for its release of libibverbs" \
+	says 0 "^libibverbs < $((release + 1))$" rpm -qp --requires build/zroce-"$version"-*.rpm
+check "and for no program that only a guest has" eval '! also busybox >/dev/null'
+finish
