@@ -100,12 +100,15 @@ deb:
 rpm:
 	@tools/packaging/rpm.sh
 
-# The module's source, where DKMS looks for it.
-install-dkms: DKMS_DIR = $(DESTDIR)/usr/src/zroce-$(VERSION)
+# For the packages: the source, where DKMS looks for it, and which of its modules to install.
+DKMS_NAME := zroce
+DKMS_MODULE := zroce
+DKMS_DIR = $(DESTDIR)/usr/src/$(DKMS_NAME)-$(VERSION)
 install-dkms:
 	install -d $(DKMS_DIR)
 	cp -r Kbuild kernel uapi $(DKMS_DIR)
-	sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf >$(DKMS_DIR)/dkms.conf
+	sed 's/@NAME@/$(DKMS_NAME)/; s/@MODULE@/$(DKMS_MODULE)/; s/@VERSION@/$(VERSION)/' \
+		tools/packaging/dkms.conf >$(DKMS_DIR)/dkms.conf
 
 include selftests/build.mk
 include $(wildcard tools/*/build.mk)

@@ -14,20 +14,20 @@ export HEADERS=$kernel/build
 build() {
 	local deb
 
-	make deb && cp build/zroce*_"$version"_*.deb "$scratch" || return
+	make deb && cp build/*zroce*_"$version"_*.deb "$scratch" || return
 	for deb in "$scratch"/*.deb; do
 		dpkg -x "$deb" "$scratch/root" || return
 	done
 }
 
-# In a tree of its own, so that nothing is installed here.
+# dkms_builds NAME: in a tree of its own, so that nothing is installed here.
 dkms_builds() {
-	mkdir "$scratch/dkms"
-	PATH=$PATH:/usr/sbin dkms build "zroce/$version" -k "$release" --kernelsourcedir "$HEADERS" \
+	mkdir -p "$scratch/dkms"
+	PATH=$PATH:/usr/sbin dkms build "$1/$version" -k "$release" --kernelsourcedir "$HEADERS" \
 		--dkmstree "$scratch/dkms" --sourcetree "$scratch/root/usr/src" ||
-		! cat "$scratch"/dkms/zroce/*/build/make.log || return
-	cp "$scratch"/dkms/zroce/"$version"/*/*/module/zroce.ko* "$scratch"
-	[ ! -e "$scratch/zroce.ko.xz" ] || unxz "$scratch/zroce.ko.xz"
+		! cat "$scratch"/dkms/"$1"/*/build/make.log || return
+	cp "$scratch"/dkms/"$1/$version"/*/*/module/*.ko* "$scratch"
+	find "$scratch" -maxdepth 1 -name '*.ko.xz' -exec unxz {} +
 }
 
 # The packaged runner, for a user who owns neither it nor anything but a home.
@@ -46,7 +46,13 @@ user_runs() {
 }
 
 check "make deb" build || finish
-check "DKMS builds the packaged source" dkms_builds || finish
+check "lintian has nothing to say" lintian --fail-on error,warning "$scratch"/*.deb
+check "DKMS builds the packaged source" dkms_builds zroce || finish
+if [ -n "${ZROCE_SLOW:-}" ]; then
+	check "and the drop-in" dkms_builds rxe-zroce || finish
+else
+	cp "$(dirname "$(tools/guest/module.sh "$kernel" .)")/rdma_rxe.ko" "$scratch"
+fi
 in_clean_guest deb
 check "the packaged zroce run needs no root" user_runs
 finish

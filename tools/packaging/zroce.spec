@@ -6,6 +6,7 @@
 %global rdma_core_next %(expr %{rdma_core} + 1)
 %global verbs_libdir %(pkg-config --variable=libdir libibverbs)
 %global debug_package %{nil}
+%global _build_id_links none
 # The guest's first script is run by the busybox in its initramfs.
 %global __requires_exclude ^/busybox$
 %global __brp_mangle_shebangs %{nil}
@@ -34,6 +35,15 @@ Requires:       dkms >= 2.8
 zroce gives any Ethernet interface an RDMA device. DKMS builds the module for
 each kernel whose headers are installed.
 
+%package -n rxe-zroce-dkms
+Summary:        Software RoCEv2 device: the drop-in for rxe
+BuildArch:      noarch
+Requires:       zroce-dkms = %{version}-%{release}
+
+%description -n rxe-zroce-dkms
+A module named rdma_rxe that takes the place of the kernel's. Links of type rxe
+are then zroce devices, which stock rdma-core drives.
+
 %prep
 %setup -q
 
@@ -42,6 +52,7 @@ make provider build/zroce-probe
 
 %install
 make install-user install-dkms DESTDIR=%{buildroot}
+make install-dkms DESTDIR=%{buildroot} DKMS_NAME=rxe-zroce DKMS_MODULE=rdma_rxe
 
 %post -p /sbin/ldconfig
 %postun -p /sbin/ldconfig
@@ -52,6 +63,13 @@ dkms install zroce/%{version} || echo "zroce: install kernel-devel, then run: dk
 
 %preun dkms
 dkms remove zroce/%{version} --all --rpm_safe_upgrade || :
+
+%post -n rxe-zroce-dkms
+dkms add rxe-zroce/%{version} --rpm_safe_upgrade || :
+dkms install rxe-zroce/%{version} || echo "zroce: install kernel-devel, then run: dkms autoinstall"
+
+%preun -n rxe-zroce-dkms
+dkms remove rxe-zroce/%{version} --all --rpm_safe_upgrade || :
 
 %files
 %license LICENSE LICENSE.GPL-2.0 LICENSE.Linux-OpenIB
@@ -69,3 +87,6 @@ dkms remove zroce/%{version} --all --rpm_safe_upgrade || :
 %files dkms
 %license LICENSE LICENSE.GPL-2.0 LICENSE.Linux-OpenIB
 /usr/src/zroce-%{version}
+
+%files -n rxe-zroce-dkms
+/usr/src/rxe-zroce-%{version}
