@@ -26,7 +26,7 @@ dkms_builds() {
 	PATH=$PATH:/usr/sbin dkms build "$1/$version" -k "$release" --kernelsourcedir "$HEADERS" \
 		--dkmstree "$scratch/dkms" --sourcetree "$scratch/root/usr/src" ||
 		! cat "$scratch"/dkms/"$1"/*/build/make.log || return
-	cp "$scratch"/dkms/"$1/$version"/*/*/module/*.ko* "$scratch"
+	cp "$scratch/dkms/$1/$version"/*/*/module/*.ko* "$scratch"
 	find "$scratch" -maxdepth 1 -name '*.ko.xz' -exec unxz {} +
 }
 
