@@ -48,11 +48,7 @@ user_runs() {
 check "make deb" build || finish
 check "lintian has nothing to say" lintian --fail-on error,warning "$scratch"/*.deb
 check "DKMS builds the packaged source" dkms_builds zroce || finish
-if [ -n "${ZROCE_SLOW:-}" ]; then
-	check "and the drop-in" dkms_builds rxe-zroce || finish
-else
-	cp "$(dirname "$(tools/guest/module.sh "$kernel" .)")/rdma_rxe.ko" "$scratch"
-fi
+[ -z "${ZROCE_SLOW:-}" ] || check "and the drop-in" dkms_builds rxe-zroce || finish
 in_clean_guest deb
 check "the packaged zroce run needs no root" user_runs
 finish

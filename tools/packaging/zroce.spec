@@ -53,6 +53,8 @@ make provider build/zroce-probe
 %install
 make install-user install-dkms DESTDIR=%{buildroot}
 make install-dkms DESTDIR=%{buildroot} DKMS_NAME=rxe-zroce DKMS_MODULE=rdma_rxe
+install -D -m644 tools/packaging/dkms.force \
+	%{buildroot}/usr/share/dkms/modules_to_force_install/rxe-zroce
 
 %post -p /sbin/ldconfig
 %postun -p /sbin/ldconfig
@@ -90,3 +92,4 @@ dkms remove rxe-zroce/%{version} --all --rpm_safe_upgrade || :
 
 %files -n rxe-zroce-dkms
 /usr/src/rxe-zroce-%{version}
+/usr/share/dkms/modules_to_force_install/rxe-zroce

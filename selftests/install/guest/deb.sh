@@ -27,10 +27,13 @@ check "the DKMS package installs" dpkg -i zroce-dkms_*.deb || finish
 check "DKMS has installed the module" says 0 "$(uname -r | tr + .).*: installed" dkms status zroce
 check "check says that it is not loaded" says 1 'installed but not loaded' zroce check
 try_installation
-check "the drop-in's package installs" dpkg -i rxe-zroce-dkms_*.deb
-check "rxe is then zroce" rxe_is 0x25a52
-check "the drop-in's package is removed" eval 'dpkg -r rxe-zroce-dkms && rmmod zroce'
-check "rxe is the kernel's again" rxe_is 0xffffff
+# Each turn of DKMS takes minutes when emulated.
+if [ -n "${ZROCE_SLOW:-}" ]; then
+	check "the drop-in's package installs" dpkg -i rxe-zroce-dkms_*.deb
+	check "rxe is then zroce" rxe_is 0x25a52
+	check "the drop-in's package is removed" eval 'dpkg -r rxe-zroce-dkms && rmmod zroce'
+	check "rxe is the kernel's again" rxe_is 0xffffff
+fi
 check "the packages are removed" dpkg -r zroce zroce-dkms
 try_removal
 finish
