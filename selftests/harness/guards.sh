@@ -120,6 +120,8 @@ check "CI counts a step's failures" ends 1 '^11 passed, 6 failed$' ci 'echo 3 pa
 check "CI fails with a step that dies" ends 1 '^4 passed, 1 failed$' ci '[ "$2" != T=rest ]'
 
 check "a name that matches no test is refused" ends 2 "no test matches" selftests/list.sh rc rc/x
+mapfile -t quick < <(grep "^[a-z]" selftests/quick)
+check "each line of the quick suite names a test" selftests/list.sh "${quick[@]}"
 check "the quick suite and the rest make up all" \
 	cmp <(selftests/list.sh all | sort) <({ selftests/list.sh && selftests/list.sh rest; } | sort)
 finish
