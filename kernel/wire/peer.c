@@ -20,6 +20,7 @@
 
 #define POLL_NS		(250 * NSEC_PER_USEC)
 #define POLLS_QUEUED	8
+#define GRANT_MEMORY	32
 #define MIN_LIMIT	SZ_16K
 #define FIRST_LIMIT	SZ_512K
 #define MAX_LIMIT	SZ_8M
@@ -27,6 +28,9 @@
 #define LIMITS_PER_ROUND 8
 /* A queue that does not move is like a dead link: RC must time out, and UC and UD complete. */
 #define STUCK_NS	NSEC_PER_SEC
+
+#define PROBE_INTERVAL_NS (200 * NSEC_PER_USEC)
+#define PROBE_BURST	64
 
 static DEFINE_HASHTABLE(peers, 10);
 static DEFINE_MUTEX(peers_lock);
@@ -38,14 +42,26 @@ static u32 queued_for(const struct zroce_peer *peer)
 
 static void adapt_limit(struct zroce_peer *peer, u32 queued, u64 now)
 {
-	u32 drained = peer->level - min(peer->level, queued), limit = peer->limit;
+	/* A QP that waits for the CPU to use its grant is in the queue too. */
+	u32 level = queued + peer->granted, limit = peer->limit;
+	u32 drained = peer->level - min(peer->level, level);
 
 	if (drained || !queued)
 		peer->drained_at = now;
 	peer->stuck = now - peer->drained_at > STUCK_NS;
-	limit = queued ? limit - limit / 16 + POLLS_QUEUED * drained / 16 : 2 * limit;
+	drained = div64_u64((u64)drained * POLL_NS, max_t(u64, now - peer->polled_at, POLL_NS));
+	limit = level ? limit - limit / 16 + POLLS_QUEUED * drained / 16 : 2 * limit;
 	WRITE_ONCE(peer->limit, clamp_t(u32, limit, MIN_LIMIT, MAX_LIMIT));
-	peer->level = queued;
+	/* One that has nothing to send after all must not hold up the others for long. */
+	peer->granted -= DIV_ROUND_UP(peer->granted, GRANT_MEMORY);
+	peer->level = queued + peer->granted;
+	peer->polled_at = now;
+}
+
+static void end_grant(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
+{
+	peer->granted -= min(peer->granted, waiter->grant);
+	waiter->grant = 0;
 }
 
 static void dequeue(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
@@ -69,6 +85,7 @@ static enum hrtimer_restart poll_queue(struct hrtimer *timer)
 
 		dequeue(peer, waiter);
 		waiter->grant = min_t(u32, grant, SZ_64K);
+		peer->granted += waiter->grant;
 		peer->level += waiter->grant;
 		waiter->wake(waiter);
 	}
@@ -86,8 +103,9 @@ static void enqueue(struct zroce_peer *peer, struct zroce_peer_waiter *waiter, u
 	list_add(&waiter->node, waiter->grant ? &peer->waiters : peer->waiters.prev);
 	WRITE_ONCE(peer->nr_waiters, peer->nr_waiters + 1);
 	if (!hrtimer_is_queued(&peer->poll)) {
-		peer->level = queued;
-		peer->drained_at = ktime_get_ns();
+		peer->level = queued + peer->granted;
+		peer->polled_at = ktime_get_ns();
+		peer->drained_at = peer->polled_at;
 		hrtimer_start(&peer->poll, POLL_NS, HRTIMER_MODE_REL_SOFT);
 	}
 }
@@ -114,7 +132,7 @@ u32 zroce_peer_room(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 	else
 		enqueue(peer, waiter, queued);
 	waiter->backlogged = peer->nr_waiters || queued >= limit;
-	waiter->grant = 0;
+	end_grant(peer, waiter);
 	spin_unlock(&peer->lock);
 	return room;
 }
@@ -134,9 +152,24 @@ void zroce_peer_leave(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 	spin_lock(&peer->lock);
 	if (!list_empty(&waiter->node))
 		dequeue(peer, waiter);
-	waiter->grant = 0;
+	end_grant(peer, waiter);
 	waiter->backlogged = false;
 	spin_unlock(&peer->lock);
+}
+
+/*
+ * Many QPs that all probe every lane would use up the link and the CPU, and cause
+ * the silence that they probe. Return: whether one more optional probe may leave.
+ */
+bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now)
+{
+	u64 at = max(READ_ONCE(peer->probe_at), now);
+
+	if (at > now + PROBE_BURST * PROBE_INTERVAL_NS)
+		return false;
+	/* A race here lets one more through. */
+	WRITE_ONCE(peer->probe_at, at + PROBE_INTERVAL_NS);
+	return true;
 }
 
 /* A queue has refused an skb, so it holds less than the limit. */

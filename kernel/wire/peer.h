@@ -11,11 +11,14 @@ struct zroce_peer {
 	struct socket *socket;		/* owns the skbs, and so counts their bytes */
 	u32 limit;			/* on those bytes */
 	bool is_zroce;			/* a QP has agreed on the extension with it */
+	u64 probe_at;			/* when the optional probes so far will be paid for */
 
 	spinlock_t lock;		/* guards limit's changes, the waiters and the rest */
 	struct list_head waiters;
 	u32 nr_waiters;
 	u32 level;			/* queued or granted, as of the last poll */
+	u32 granted;			/* to waiters that have yet to run */
+	u64 polled_at;
 	u64 drained_at;
 	bool stuck;
 	struct hrtimer poll;
@@ -43,6 +46,7 @@ void zroce_peer_waiter_init(struct zroce_peer_waiter *waiter,
 /* The rest need bottom halves off. */
 u32 zroce_peer_room(struct zroce_peer *peer, struct zroce_peer_waiter *waiter);
 void zroce_peer_leave(struct zroce_peer *peer, struct zroce_peer_waiter *waiter);
+bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now);
 void zroce_peer_overflowed(struct zroce_peer *peer);
 
 #endif

@@ -12,18 +12,21 @@ shape() {
 	EOF
 }
 
-# A queue of 512 KiB at 1 Gbit/s in front of b, which drops without telling the sender.
+# hidden_bottleneck MBPS: a queue of 512 KiB in front of b, which drops without telling the sender.
 hidden_bottleneck() {
 	ip -n b link add ifb0 up type ifb && tc -n b -batch - <<-EOF
-		qdisc add dev ifb0 root tbf rate 1gbit burst 128k limit 512k
+		qdisc add dev ifb0 root tbf rate $1mbit burst 128k limit 512k
 		qdisc add dev eth0 ingress
 		filter add dev eth0 ingress u32 match u32 0 0 action mirred egress redirect dev ifb0
 	EOF
 }
 
 check "set up" pair 1500 || finish
-check "a hidden bottleneck" hidden_bottleneck &&
-	load "ifb" streams incast "tc -n b qdisc del dev eth0 ingress" 850
+unblock="tc -n b qdisc del dev eth0 ingress && ip -n b link del ifb0"
+check "a hidden bottleneck of 500 Mbit/s" hidden_bottleneck 500 &&
+	load "85% of it" streams incast "$unblock" 425
+# The guest's CPU is the limit here.
+check "one of 1 Gbit/s" hidden_bottleneck 1000 && load "75% of it" streams incast "$unblock" 750
 check "a slow link with fq_codel" shape a fq_codel || finish
 load "fq_codel" streams 'uc_is*'
 load "fq_codel" streams 'one_link*' 20

@@ -14,6 +14,7 @@ struct streams {
 	struct buffer *local, *remote;
 	struct ibv_cq *cq;
 	enum ibv_wr_opcode opcode;
+	uint32_t size;
 	int count;
 	int outstanding;
 };
@@ -27,9 +28,10 @@ static struct streams *open_streams(struct endpoint *a, struct endpoint *b, int 
 
 	s->count = count;
 	s->opcode = opcode;
-	s->local = buffer_create(a->pd, MESSAGE, ACCESS_ALL);
-	s->remote = buffer_create(b->pd, MESSAGE, ACCESS_ALL);
-	pattern_fill((opcode == IBV_WR_RDMA_READ ? s->remote : s->local)->data, MESSAGE, 1);
+	s->size = opcode == IBV_WR_RDMA_READ ? 4 * MESSAGE : MESSAGE;
+	s->local = buffer_create(a->pd, s->size, ACCESS_ALL);
+	s->remote = buffer_create(b->pd, s->size, ACCESS_ALL);
+	pattern_fill((opcode == IBV_WR_RDMA_READ ? s->remote : s->local)->data, s->size, 1);
 	s->cq = must(ibv_create_cq(a->context, 2 * MAX_QPS, NULL, channel, 0));
 	for (int i = 0; i < count; i++)
 		s->qps[i] = qp_connect(qp_create(a, .type = type, .depth = 2, .buffer = 0,
@@ -42,7 +44,7 @@ static struct streams *open_streams(struct endpoint *a, struct endpoint *b, int 
 
 static void post_message(struct streams *s, int index)
 {
-	post(s->qps[index], .opcode = s->opcode, .length = MESSAGE, .id = index, .local = s->local,
+	post(s->qps[index], .opcode = s->opcode, .length = s->size, .id = index, .local = s->local,
 	     .remote = s->remote);
 	s->outstanding++;
 }
@@ -87,7 +89,7 @@ static uint64_t run(struct streams *s, int messages)
 	for (int i = s->count; i < messages; i++)
 		post_message(s, next_done(s));
 	drain(s);
-	return (uint64_t)messages * MESSAGE * 8000 / (now_ns() - began);
+	return (uint64_t)messages * s->size * 8000 / (now_ns() - began);
 }
 
 static uint64_t qdisc_drops(const struct endpoint *ep)
@@ -100,10 +102,12 @@ static uint64_t qdisc_drops(const struct endpoint *ep)
 TEST(incast)
 {
 	struct streams *s = open_streams(a, b, test_quick ? 8 : 64, IBV_QPT_RC, IBV_WR_RDMA_WRITE);
-	uint64_t mbps = run(s, (test_quick ? 1 : 5) * s->count);
+	uint64_t resent = counter(a, "tx_resent_packets");
+	uint64_t mbps = run(s, (test_quick ? 1 : 8) * s->count);
 
-	note("%lu Mbit/s, with %lu packets resent", mbps, counter(a, "tx_resent_packets"));
-	expect_that(counter(a, "tx_resent_packets"), >, 0);
+	resent = counter(a, "tx_resent_packets") - resent;
+	note("%lu Mbit/s, with %lu packets resent", mbps, resent);
+	expect_that(resent, >, 0);
 	expect_that(mbps, >=, strtoul(test_arguments[1], NULL, 10));
 	expect_pattern(s->remote->data, MESSAGE, 1);
 
@@ -126,7 +130,7 @@ TEST(many_reads_cost_no_retry)
 
 	note("%lu Mbit/s", run(s, s->count));
 	expect_eq(counter(a, "local_ack_timeout_err"), timeouts);
-	expect_pattern(s->local->data, MESSAGE, 1);
+	expect_pattern(s->local->data, s->size, 1);
 }
 
 TEST(uc_is_not_dropped_by_its_own_qdisc)

@@ -219,7 +219,8 @@ static noinline __flatten void await_acks(struct zroce_run *run)
 	if (unlikely(run->stop == ZROCE_STOP_BLOCKED && !req->board.ack_requested))
 		lanes |= BIT(req->multipath.lane);
 	for (; unlikely(lanes); lanes &= lanes - 1)
-		zroce_transmit_probe(run, ZROCE_OP_PROBE, __ffs(lanes));
+		if (__ffs(lanes) == req->multipath.lane || zroce_peer_may_probe(qp->peer, run->now))
+			zroce_transmit_probe(run, ZROCE_OP_PROBE, __ffs(lanes));
 	/* A precise timer is worth its cost once the network has shown that it loses packets. */
 	if (unlikely(req->multipath.reordering || req->retry.probe_timeouts))
 		zroce_timer_set_fine(&req->timer, probe_deadline(qp));
