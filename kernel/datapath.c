@@ -2,7 +2,7 @@
 /*
  * The data path's files, built as one unit so that the compiler can inline across
  * them, as the scheduler's are. With the few functions that are marked __flatten,
- * that saves a quarter of a small message's instructions, and needs no logic in
+ * that saves a fifth of a small message's instructions, and needs no logic in
  * headers and no tuned copies. The simulator builds each file by itself.
  */
 #include "memory/cursor.c"

@@ -73,7 +73,7 @@ static noinline void read_across_blocks(struct gate *gate, u8 *to, u32 length)
 
 static void read_bytes(struct gate *gate, void *to, u32 length)
 {
-	if (!gate->available)
+	if (unlikely(!gate->available))
 		next_block(gate);
 	if (likely(length <= gate->available)) {
 		memcpy(to, gate->data, length);
@@ -88,6 +88,11 @@ static struct kvec *find_payload(struct gate *gate, u32 length)
 {
 	struct kvec *piece = gate->free_piece;
 
+	if (likely(length && length <= gate->available)) {
+		*piece = (struct kvec) { (void *)gate->data, length };
+		consume(gate, length);
+		return piece + 1;
+	}
 	while (length) {
 		if (piece == gate->free_piece + PACKET_PIECES ||
 		    (!gate->available && !next_block(gate))) {
@@ -102,9 +107,8 @@ static struct kvec *find_payload(struct gate *gate, u32 length)
 	return piece;
 }
 
-/* Return: the packet's ICRC, XORed with what it should be. */
-static u32 icrc_error(struct gate *gate, u32 header_size, u32 size, const struct kvec *end,
-		      const u8 *trailer, u32 pad)
+static u32 compute_icrc(struct gate *gate, u32 header_size, u32 size, const struct kvec *end,
+			const u8 *padding, u32 pad)
 {
 	const struct kvec *piece = gate->free_piece;
 	struct zroce_crc *crc = &gate->icrc.crc;
@@ -112,9 +116,9 @@ static u32 icrc_error(struct gate *gate, u32 header_size, u32 size, const struct
 	zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
 	for (; piece != end; piece++)
 		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
-	if (pad)
-		zroce_crc_add(crc, trailer, pad);
-	return ~zroce_crc_value(crc) ^ get_unaligned_le32(trailer + pad);
+	if (unlikely(pad))
+		zroce_crc_add(crc, padding, pad);
+	return ~zroce_crc_value(crc);
 }
 
 /*
@@ -160,40 +164,44 @@ static void count_unparsed(struct zroce_port *port, enum zroce_parse_result resu
 		zroce_stat_inc(port, rx_drop_bad_length);
 }
 
-/* Keep the packet that has been parsed, whose payload ends at @end, if its ICRC is right. */
-static void admit_parsed(struct gate *gate, u32 header_size, u32 size, struct kvec *end,
-			 const u8 *trailer, u32 pad)
+/* Read the headers of a packet of @size bytes, or its BTH if they do not fit. Return: how much. */
+static u32 read_headers(struct gate *gate, u32 size)
 {
-	u32 error = icrc_error(gate, header_size, size, end, trailer, pad);
-	struct zroce_packet *pkt = gate->free_packet;
+	u8 *header = gate->icrc.header;
+	bool at_once;
+	u32 length;
 
-	if (unlikely(error) && !find_ip_id(gate, error, size)) {
-		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
-		return;
-	}
-	trace_zroce_packet(false, pkt);
-	pkt->lane = zroce_lane_of_port(gate->origin.source_port);
-	pkt->payload = gate->free_piece;
-	gate->free_piece = end;
-	gate->free_packet++;
+	if (unlikely(!gate->available))
+		next_block(gate);
+	/* A copy of a fixed size is the cheapest, and what follows the headers is ignored. */
+	at_once = gate->available >= ZROCE_MAX_HEADER;
+	if (likely(at_once))
+		memcpy(header, gate->data, ZROCE_MAX_HEADER);
+	else
+		read_bytes(gate, header, ZROCE_BTH_SIZE);
+	length = zroce_opcodes[header[0]].header_size;
+	if (unlikely(length < ZROCE_BTH_SIZE || length > size))
+		length = ZROCE_BTH_SIZE;
+	if (likely(at_once))
+		consume(gate, length);
+	else if (length > ZROCE_BTH_SIZE)
+		read_bytes(gate, header + ZROCE_BTH_SIZE, length - ZROCE_BTH_SIZE);
+	return length;
 }
 
-static noinline __flatten void admit_scattered(struct gate *gate, u32 size)
+/* Consume exactly @size bytes, and keep them if they are a sound packet. */
+static void admit_packet(struct gate *gate, u32 size)
 {
 	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
 	struct zroce_packet *pkt = gate->free_packet;
-	u8 trailer[8], *header = gate->icrc.header;
-	u32 header_size = 0, pad;
+	u32 header_size = 0, pad, error;
+	u8 icrc[ZROCE_ICRC_SIZE] __uninitialized;
+	u8 padding[4] __uninitialized;
 	struct kvec *end;
 
 	if (likely(size >= ZROCE_BTH_SIZE)) {
-		read_bytes(gate, header, ZROCE_BTH_SIZE);
-		header_size = zroce_opcodes[header[0]].header_size;
-		if (header_size > ZROCE_BTH_SIZE && header_size <= size)
-			read_bytes(gate, header + ZROCE_BTH_SIZE, header_size - ZROCE_BTH_SIZE);
-		else
-			header_size = ZROCE_BTH_SIZE;
-		result = zroce_packet_parse(pkt, header, size);
+		header_size = read_headers(gate, size);
+		result = zroce_packet_parse(pkt, gate->icrc.header, size);
 	}
 	if (unlikely(result != ZROCE_PARSE_OK)) {
 		count_unparsed(gate->port, result);
@@ -203,57 +211,23 @@ static noinline __flatten void admit_scattered(struct gate *gate, u32 size)
 
 	end = find_payload(gate, pkt->length);
 	pad = zroce_pad(pkt->length);
-	if (pad)
-		read_across_blocks(gate, trailer, pad);
-	read_bytes(gate, trailer + pad, ZROCE_ICRC_SIZE);
-	if (likely(end))
-		admit_parsed(gate, header_size, size, end, trailer, pad);
-	else
+	if (unlikely(pad))
+		read_across_blocks(gate, padding, pad);
+	read_bytes(gate, icrc, sizeof(icrc));
+	if (unlikely(!end)) {
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
-}
-
-/* A tuned copy of admit_scattered(). It saves RXGAIN of the instructions at MTU 1500. */
-static void admit_contiguous(struct gate *gate, u32 size)
-{
-	struct zroce_packet *pkt = gate->free_packet;
-	enum zroce_parse_result result;
-	const u8 *data = gate->data;
-	u32 header_size, length;
-	struct kvec *piece;
-
-	if (likely(size >= ZROCE_MAX_HEADER))
-		memcpy(gate->icrc.header, data, ZROCE_MAX_HEADER);
-	else
-		memcpy(gate->icrc.header, data, size);
-	consume(gate, size);
-	result = zroce_packet_parse(pkt, gate->icrc.header, size);
-	if (unlikely(result != ZROCE_PARSE_OK)) {
-		count_unparsed(gate->port, result);
 		return;
 	}
-	header_size = zroce_opcodes[pkt->opcode].header_size;
-	length = pkt->length;
-	data += header_size;
-	piece = gate->free_piece;
-	piece->iov_base = (void *)data;
-	piece->iov_len = length;
-	/* Spelt out, so that the usual case is compiled with no loop and no padding. */
-	if (likely(length && !zroce_pad(length)))
-		admit_parsed(gate, header_size, size, piece + 1, data + length, 0);
-	else
-		admit_parsed(gate, header_size, size, piece + !!length, data + length,
-			     zroce_pad(length));
-}
-
-/* Consume exactly @size bytes, and keep them if they are a sound packet. */
-static void admit_packet(struct gate *gate, u32 size)
-{
-	if (unlikely(!gate->available))
-		next_block(gate);
-	if (likely(size >= ZROCE_BTH_SIZE && size <= gate->available))
-		admit_contiguous(gate, size);
-	else
-		admit_scattered(gate, size);
+	error = compute_icrc(gate, header_size, size, end, padding, pad) ^ get_unaligned_le32(icrc);
+	if (unlikely(error) && !find_ip_id(gate, error, size)) {
+		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
+		return;
+	}
+	trace_zroce_packet(false, pkt);
+	pkt->lane = zroce_lane_of_port(gate->origin.source_port);
+	pkt->payload = gate->free_piece;
+	gate->free_piece = end;
+	gate->free_packet++;
 }
 
 static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
