@@ -13,8 +13,8 @@
 #include "transport/qp.h"
 
 #define MIN_REPLIES	4
-#define DEFERRAL_NS	(100 * NSEC_PER_USEC)
-#define MAX_DEFERRALS	8
+#define MIN_DEFERRAL_NS	(100 * NSEC_PER_USEC)
+#define MAX_DEFERRAL_NS	(25 * NSEC_PER_MSEC)
 
 struct zroce_reply {
 	struct zroce_reth reth;		/* FLUSH and ATOMIC WRITE are answered like an empty READ */
@@ -222,13 +222,21 @@ void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 bool zroce_reply_defer(struct zroce_qp *qp, enum zroce_tx_status status)
 {
 	struct zroce_replier *replier = &qp->resp.replier;
+	u64 now, waited;
 
-	if (likely(status != ZROCE_TX_BUSY) || replier->deferrals == MAX_DEFERRALS) {
-		replier->deferrals = 0;
+	if (likely(status != ZROCE_TX_BUSY)) {
+		replier->busy_since = 0;
 		return false;
 	}
-	zroce_timer_set_fine(&qp->resp.timer,
-			     ktime_get_ns() + (DEFERRAL_NS << replier->deferrals++));
+	/* Each packet that arrives causes another try, so their number says little. */
+	now = ktime_get_ns();
+	replier->busy_since = replier->busy_since ?: now;
+	waited = now - replier->busy_since;
+	if (waited > MAX_DEFERRAL_NS) {
+		replier->busy_since = 0;
+		return false;
+	}
+	zroce_timer_set_fine(&qp->resp.timer, now + MIN_DEFERRAL_NS + waited);
 	return true;
 }
 

@@ -20,7 +20,7 @@ struct zroce_replier {
 	u32 head;
 	u32 tail;
 	u32 results_tail;
-	u8 deferrals;			/* since something last left */
+	u64 busy_since;			/* nothing has left since then; 0 if all is well */
 	struct zroce_slice slice;
 	struct zroce_gso_fallback gso;
 	struct zroce_peer_waiter waiter;
