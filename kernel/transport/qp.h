@@ -33,7 +33,7 @@
 /* What one run of a half may move, in bytes, and the least that a request counts for. */
 #define ZROCE_RUN_BUDGET	SZ_256K
 #define ZROCE_REQUEST_COST	SZ_2K
-#define ZROCE_MAX_RD_ATOMIC	64
+#define ZROCE_MAX_RD_ATOMIC	128
 
 struct zroce_qp {
 	/* Fixed at creation. */

@@ -18,7 +18,7 @@ TEST(the_limits_are_the_documented_ones)
 	expect(max->max_mr == 131072 && max->max_cqe == 4194304);
 	expect(max->max_qp_wr == 32768 && max->max_srq_wr == 32768);
 	expect(max->max_sge == 32 && max->max_sge_rd == 32 && max->max_srq_sge == 32);
-	expect(max->max_qp_rd_atom == 64 && max->max_qp_init_rd_atom == 64);
+	expect(max->max_qp_rd_atom == 128 && max->max_qp_init_rd_atom == 128);
 	ok(ibv_query_port(a->context, 1, &port));
 	expect_eq(port.max_msg_sz, MAX_MESSAGE);
 }

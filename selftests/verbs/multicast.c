@@ -161,7 +161,7 @@ TEST(limit_of_groups)
 	struct qp *sender = ready_qp(a), *qp = ready_qp(b);
 	struct group group;
 
-	expect_eq(b->limits.max_mcast_grp, 1024);
+	expect_eq(b->limits.max_mcast_grp, 8192);
 	for (int i = 0; i < b->limits.max_mcast_grp; i++) {
 		group = group_number(a, i);
 		ok(ibv_attach_mcast(qp->qp, &group.gid, 0));
