@@ -56,6 +56,13 @@ static inline enum zroce_fetch_result zroce_sq_fetch(struct zroce_sq *sq)
 	return ZROCE_FETCHED;
 }
 
+/* Call after head has moved. A ring in another format gets slots back with no completion. */
+static inline void zroce_sq_free_unsignalled(struct zroce_sq *sq)
+{
+	if (unlikely(sq->ring.format))
+		zroce_ring_free_slots(&sq->ring, sq->head);
+}
+
 /* A timer will read the ring soon, so only a signalled request needs the doorbell. */
 static inline void zroce_sq_gather(struct zroce_sq *sq)
 {

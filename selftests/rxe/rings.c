@@ -408,6 +408,23 @@ TEST(inline_data_by_ibv_wr)
 	expect_pattern(qp->peer->buf->data, sizeof(bytes), 1);
 }
 
+/* Hardware would want a signalled request now and then. rxe does not. */
+TEST(unsignalled_requests_free_their_slots)
+{
+	struct side sides[] = { open_side(a), open_side(b) };
+	const struct rxe_queue_buf *sq;
+
+	connect_sides(sides, IBV_QPT_RC, false);
+	sq = sides[0].sq.header;
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < DEPTH; i++)
+			post(sides[0].qp, .opcode = IBV_WR_RDMA_WRITE, .quiet = true);
+		wait_until(__atomic_load_n(&sq->consumer_index, __ATOMIC_ACQUIRE) ==
+			   sq->producer_index);
+	}
+	expect_no_wc(sides[0].cq);
+}
+
 /* librxe rings no doorbell for a receive, so a later one is flushed with the next send. */
 TEST(a_failed_qp_flushes_both_queues)
 {

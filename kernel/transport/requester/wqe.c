@@ -298,6 +298,7 @@ bool zroce_wqe_complete(struct zroce_qp *qp)
 		if (request->status || zroce_wqe_is_seen(qp, request))
 			report(qp, request, request->status);
 	}
+	zroce_sq_free_unsignalled(&qp->sq);
 	if ((s32)(wqes->next - qp->sq.head) < 0)
 		wqes->next = qp->sq.head;
 	WARN_ON_ONCE(wqes->next - qp->sq.head > wqes->started - qp->sq.head);
