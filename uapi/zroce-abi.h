@@ -243,6 +243,7 @@ struct zroce_resize_cmd {
 
 enum zroce_qp_flags {
 	ZROCE_QP_POLLED			= 1 << 0,
+	ZROCE_QP_BLOCK_OWN_MULTICAST	= 1 << 1,
 };
 
 struct zroce_create_qp_cmd {

@@ -42,6 +42,7 @@ struct zroce_qp {
 	u32 qpn;
 	u8 service;			/* ZROCE_OP_RC, _UC or _UD */
 	bool signal_all;
+	bool blocks_own_multicast;
 	u64 kernel_qp;			/* for completions: ibqp, if it is no user's */
 	struct zroce_counters *counters;	/* its context's, which marks its owner */
 	struct zroce_domain domain;

@@ -42,7 +42,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_WINDOW |
 				    IB_DEVICE_MEM_WINDOW_TYPE_2B | IB_DEVICE_MEM_MGT_EXTENSIONS |
 				    ZROCE_DEVICE_FLUSH_CAPS,
-		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG | IBK_BLOCK_MULTICAST_LOOPBACK,
 		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK(30, PAGE_SHIFT) | SZ_4K,
 		.max_pd = zroce_object_limit(dev, ZROCE_OBJECT_PD),

@@ -22,7 +22,7 @@ static int check_init(const struct ib_qp *ibqp, const struct ib_qp_init_attr *in
 	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UC &&
 	    init->qp_type != IB_QPT_UD && (init->qp_type != IB_QPT_GSI || udata))
 		return -EOPNOTSUPP;
-	if (init->create_flags || init->rwq_ind_tbl)
+	if (init->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK || init->rwq_ind_tbl)
 		return -EOPNOTSUPP;
 	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > max_wr ||
 	    cap->max_send_sge > ZROCE_MAX_SGE || cap->max_inline_data > ZROCE_MAX_INLINE)
@@ -45,8 +45,10 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 	err = zroce_read_command(&command, sizeof(command), udata);
 	if (err)
 		return err;
-	if (command.flags & ~ZROCE_QP_POLLED || command.reserved)
+	if (command.flags & ~(ZROCE_QP_POLLED | ZROCE_QP_BLOCK_OWN_MULTICAST) || command.reserved)
 		return -EOPNOTSUPP;
+	if (command.flags & ZROCE_QP_BLOCK_OWN_MULTICAST)
+		qp->blocks_own_multicast = true;
 	qp->sq.polled = command.flags & ZROCE_QP_POLLED;
 	if (qp->sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
 		return -EPERM;
@@ -101,6 +103,7 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 	if (!qp)
 		return -ENOMEM;
 	vqp->qp = qp;
+	qp->blocks_own_multicast = init->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	qp->send_cq = &to_zcq(init->send_cq)->cq;
 	qp->recv_cq = &to_zcq(init->recv_cq)->cq;
 	err = foreign ? foreign->create_qp(vqp, &init->cap, udata) :

@@ -40,6 +40,11 @@ static uint64_t send_ops_of(enum ibv_qp_type type)
 	return ops;
 }
 
+static uint32_t create_flags_of(const struct ibv_qp_init_attr_ex *attr)
+{
+	return attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS ? attr->create_flags : 0;
+}
+
 static int check_init_attr(const struct ibv_qp_init_attr_ex *attr)
 {
 	const uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
@@ -47,7 +52,7 @@ static int check_init_attr(const struct ibv_qp_init_attr_ex *attr)
 
 	if (attr->comp_mask & ~known || !opcodes_of(attr->qp_type))
 		return EOPNOTSUPP;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags)
+	if (create_flags_of(attr) & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
 		return EOPNOTSUPP;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
 	    attr->send_ops_flags & ~send_ops_of(attr->qp_type))
@@ -110,6 +115,8 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp = calloc(1, sizeof(*qp));
 	if (!qp)
 		return NULL;
+	if (create_flags_of(attr) & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
+		flags |= ZROCE_QP_BLOCK_OWN_MULTICAST;
 	err = create_rings(context, attr, flags, qp);
 	if (err)
 		return zroce_fail(qp, err);

@@ -93,6 +93,42 @@ TEST(each_member_hears_once_and_nobody_else)
 		expect_no_wc(members[i]->recv_cq);
 }
 
+static struct qp *blocking_member(struct endpoint *ep, const struct group *group)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.send_cq = must(ibv_create_cq(ep->context, 4, NULL, NULL, 0)),
+		.recv_cq = must(ibv_create_cq(ep->context, 4, NULL, NULL, 0)),
+		.cap = { 4, 4, 1, 1, 0 },
+		.qp_type = IBV_QPT_UD,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS,
+		.pd = ep->pd,
+		.create_flags = IBV_QP_CREATE_BLOCK_SELF_MCAST_LB,
+	};
+	struct qp *qp = qp_adopt(ep, must(ibv_create_qp_ex(ep->context, &init)), QP_OPTIONS());
+
+	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++)
+		qp_move(qp, state);
+	post_recv(qp, .length = KIB);
+	ok(ibv_attach_mcast(qp->qp, &group->gid, 0));
+	return qp;
+}
+
+TEST(a_qp_may_block_its_own_datagrams_and_no_others)
+{
+	struct group group = group_number(a, 8);
+	struct qp *sender = blocking_member(a, &group), *beside = blocking_member(a, &group);
+	struct qp *far = blocking_member(b, &group);
+
+	send_to(sender, &group, 1);
+	expect_heard(beside, sender, 1);
+	expect_heard(far, sender, 1);
+	send_to(far, &group, 2);
+	expect_heard(sender, far, 2);
+	expect_heard(beside, far, 2);
+	expect_no_wc(sender->recv_cq);
+	expect_no_wc(far->recv_cq);
+}
+
 TEST(the_netdev_is_in_the_group_while_any_qp_is)
 {
 	struct group group = group_number(a, 3);

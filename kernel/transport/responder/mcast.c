@@ -4,6 +4,7 @@
 #include <net/ipv6.h>
 
 #include "transport/responder/mcast.h"
+#include "wire/address.h"
 #include "wire/membership.h"
 
 struct group {
@@ -98,6 +99,17 @@ int zroce_group_detach(struct zroce_qp *qp, const struct in6_addr *mgid)
 	return 0;
 }
 
+static bool sent_by(const struct zroce_qp *qp, const struct zroce_origin *origin,
+		    const struct zroce_packet *pkt)
+{
+	const struct zroce_address *source;
+
+	if (pkt->src_qpn != qp->qpn)
+		return false;
+	source = zroce_address_find(origin->netns, &origin->saddr, origin->ifindex);
+	return source && source->port == &qp->nic->port;
+}
+
 void zroce_group_receive(struct zroce_nic *nic, const struct zroce_origin *origin,
 			 const struct zroce_packet *pkt)
 {
@@ -111,7 +123,7 @@ void zroce_group_receive(struct zroce_nic *nic, const struct zroce_origin *origi
 	for (i = 0; i < ZROCE_GROUP_QPS; i++) {
 		struct zroce_qp *qp = rcu_dereference(group->qps[i]);
 
-		if (!qp)
+		if (!qp || (qp->blocks_own_multicast && sent_by(qp, origin, pkt)))
 			continue;
 		spin_lock(&qp->resp.lock);
 		zroce_ud_receive(qp, origin, pkt, NULL);
