@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The table of addresses. */
+#include <net/l3mdev.h>
 #include <rdma/ib_addr.h>
 
 #include "wire/address.h"
@@ -43,9 +44,15 @@ void zroce_address_remove(struct zroce_address *address)
 	kfree_rcu(address, rcu);
 }
 
+static bool same_vrf(struct net *net, int ifindex, int other)
+{
+	return l3mdev_master_ifindex_by_index(net, ifindex) ==
+	       l3mdev_master_ifindex_by_index(net, other);
+}
+
 /*
- * Like IP, accept a global address on any interface. If several devices have
- * it, prefer the interface that the packet came by, then the device made on it.
+ * Like IP, accept a global address on any interface of its VRF. If several devices
+ * have it, prefer the interface that the packet came by, then the device made on it.
  */
 const struct zroce_address *zroce_address_find(struct zroce_netns *netns,
 					       const struct in6_addr *addr, int ifindex)
@@ -59,7 +66,8 @@ const struct zroce_address *zroce_address_find(struct zroce_netns *netns,
 			if (address->on_own_netdev)
 				return address;
 			best = address;
-		} else if (!(ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL)) {
+		} else if (!(ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL) &&
+			   same_vrf(netns->net, address->ifindex, ifindex)) {
 			if (!best || (best->ifindex != ifindex && address->on_own_netdev))
 				best = address;
 		}

@@ -6,6 +6,7 @@
 #include <linux/hash.h>
 #include <net/inet_ecn.h>
 #include <net/ip6_fib.h>
+#include <net/ip6_route.h>
 #include <net/l3mdev.h>
 #include <net/route.h>
 #include <rdma/ib_verbs.h>
@@ -59,7 +60,7 @@ void zroce_routes_destroy(struct zroce_netns *netns)
 	free_percpu(routes);
 }
 
-/* The routing table decides, as for a socket, unless the address needs a link. */
+/* The first look-up is a socket's, so that rules apply and local addresses are found. */
 static int output_interface(const struct zroce_path *path)
 {
 	if (path->multicast ||
@@ -68,18 +69,48 @@ static int output_interface(const struct zroce_path *path)
 	return l3mdev_master_ifindex_by_index(path->netns->net, path->ifindex);
 }
 
+/* A device sends by its GID's netdev, as a NIC must. A dummy or lo only holds the address. */
+static bool leaves_by_another(const struct zroce_path *path, const struct dst_entry *dst)
+{
+	const struct net_device *own = dev_get_by_index_rcu(path->netns->net, path->ifindex);
+
+	if (!own || own == dst->dev || own->flags & IFF_LOOPBACK)
+		return false;
+	return !own->rtnl_link_ops || strcmp(own->rtnl_link_ops->kind, "dummy");
+}
+
 static struct dst_entry *lookup4(const struct zroce_path *path, u16 source_port)
 {
 	struct net *net = path->netns->net;
-	struct flowi4 flow;
+	struct flowi4 flow, bound;
 	struct rtable *rt;
 
 	flowi4_init_output(&flow, output_interface(path), 0, path->traffic_class & ~INET_ECN_MASK,
 			   RT_SCOPE_UNIVERSE, IPPROTO_UDP, 0, path->daddr.s6_addr32[3],
 			   path->saddr.s6_addr32[3], htons(ROCE_V2_UDP_DPORT), htons(source_port),
 			   sock_net_uid(net, NULL));
+	bound = flow;
+	bound.flowi4_oif = path->ifindex;
 	rt = ip_route_output_key(net, &flow);
+	if (!IS_ERR(rt) && !(rt->rt_flags & RTCF_LOCAL) && leaves_by_another(path, &rt->dst)) {
+		ip_rt_put(rt);
+		rt = ip_route_output_key(net, &bound);
+	}
 	return IS_ERR(rt) ? NULL : &rt->dst;
+}
+
+/* With a source address, ip6_dst_lookup_flow() would take the interface as a mere preference. */
+static struct dst_entry *lookup6_bound(const struct zroce_path *path, struct flowi6 *flow)
+{
+	struct net *net = path->netns->net;
+	struct dst_entry *dst;
+
+	flow->flowi6_oif = path->ifindex;
+	dst = ip6_route_output_flags(net, NULL, flow, RT6_LOOKUP_F_IFACE);
+	if (!dst->error)
+		return xfrm_lookup_route(net, dst, flowi6_to_flowi(flow), NULL, 0);
+	dst_release(dst);
+	return ERR_PTR(-ENETUNREACH);
 }
 
 static struct dst_entry *lookup6(const struct zroce_path *path, u16 source_port, u32 *cookie)
@@ -93,11 +124,17 @@ static struct dst_entry *lookup6(const struct zroce_path *path, u16 source_port,
 		.fl6_sport = htons(source_port),
 		.fl6_dport = htons(ROCE_V2_UDP_DPORT),
 	};
+	struct flowi6 bound = flow;
 	struct dst_entry *dst;
 
 	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return NULL;
 	dst = ip6_dst_lookup_flow(path->netns->net, NULL, &flow, NULL);
+	if (!IS_ERR(dst) && !(container_of(dst, struct rt6_info, dst)->rt6i_flags & RTF_LOCAL) &&
+	    leaves_by_another(path, dst)) {
+		dst_release(dst);
+		dst = lookup6_bound(path, &bound);
+	}
 	if (IS_ERR(dst))
 		return NULL;
 	*cookie = rt6_get_cookie(container_of(dst, struct rt6_info, dst));

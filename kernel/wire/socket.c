@@ -15,30 +15,60 @@
  * unless it is marked as a tunnel's. Should that ever change, packets arrive
  * one by one, and rx_batches stops counting.
  */
-static unsigned int keep_batch_whole(void *priv, struct sk_buff *skb,
-				     const struct nf_hook_state *state)
+static void keep_batch_whole(struct sk_buff *skb)
 {
 	const struct udphdr *udp;
 	struct udphdr copy;
 
 	if (!skb_is_gso(skb) ||
 	    (skb_shinfo(skb)->gso_type & (SKB_GSO_UDP_L4 | SKB_GSO_FRAGLIST)) != SKB_GSO_UDP_L4)
-		return NF_ACCEPT;
+		return;
 	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(copy), &copy);
 	if (udp && udp->dest == htons(ROCE_V2_UDP_DPORT) && !skb_shared(skb) &&
 	    !skb_unclone(skb, GFP_ATOMIC))
 		skb_shinfo(skb)->gso_type |= SKB_GSO_UDP_TUNNEL;
+}
+
+/*
+ * UDP gives a VRF's packets only to sockets that are bound to it, and such a
+ * socket could not share the port with ours. So hand them over, as TPROXY does.
+ */
+static void claim_from_vrf(struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	const struct zroce_netns *netns = zroce_netns_of(state->net);
+	bool ipv4 = state->pf == NFPROTO_IPV4;
+	const struct socket *socket = ipv4 ? netns->socket4 : netns->socket6;
+	const struct udphdr *udp;
+	struct udphdr copy;
+
+	if (!socket || (ipv4 ? ip_hdr(skb)->protocol : ipv6_hdr(skb)->nexthdr) != IPPROTO_UDP)
+		return;
+	udp = skb_header_pointer(skb, skb_transport_offset(skb), sizeof(copy), &copy);
+	if (!udp || udp->dest != htons(ROCE_V2_UDP_DPORT) || skb_shared(skb))
+		return;
+	skb_orphan(skb);
+	sock_hold(socket->sk);
+	skb->sk = socket->sk;
+	skb->destructor = sock_edemux;
+}
+
+static unsigned int prepare_delivery(void *priv, struct sk_buff *skb,
+				     const struct nf_hook_state *state)
+{
+	if (unlikely(netif_is_l3_master(state->in) || netif_is_l3_slave(state->in)))
+		claim_from_vrf(skb, state);
+	keep_batch_whole(skb);
 	return NF_ACCEPT;
 }
 
 static const struct nf_hook_ops hooks[] = {
 	{
-		.hook = keep_batch_whole,
+		.hook = prepare_delivery,
 		.pf = NFPROTO_IPV4,
 		.hooknum = NF_INET_LOCAL_IN,
 		.priority = INT_MAX,
 	}, {
-		.hook = keep_batch_whole,
+		.hook = prepare_delivery,
 		.pf = NFPROTO_IPV6,
 		.hooknum = NF_INET_LOCAL_IN,
 		.priority = INT_MAX,
@@ -105,6 +135,8 @@ static int first_open(struct zroce_netns *netns)
 		return 0;
 	nf_unregister_net_hooks(netns->net, hooks, ARRAY_SIZE(hooks));
 release:
+	/* A hook that is still running may use a socket. */
+	synchronize_net();
 	release_sockets(netns);
 	return err;
 }
@@ -127,8 +159,9 @@ void zroce_socket_close(struct zroce_netns *netns)
 	mutex_lock(&netns->lock);
 	if (netns->users == 1) {
 		nf_unregister_net_hooks(netns->net, hooks, ARRAY_SIZE(hooks));
-		release_sockets(netns);
+		/* This also waits for any hook that is still using a socket. */
 		zroce_routes_destroy(netns);
+		release_sockets(netns);
 	}
 	WRITE_ONCE(netns->users, netns->users - 1);
 	/* Pairs with the barrier in netns_deleted()'s wait. */

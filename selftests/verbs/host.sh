@@ -44,6 +44,77 @@ both_pods_connect() {
 	return "$status"
 }
 
+# traffic ENDPOINT ENDPOINT
+traffic() { build/selftests/rc/data -q -p 10 -t sizes.write -t sizes.read "$@"; }
+
+# second_nic: eth1 of namespace a, on the subnet of its eth0, with the device zr2. Its cable
+# leads to b's eth1 and zr3. Both hosts' tables prefer eth0 for the whole subnet.
+second_nic() {
+	local ns number=3
+
+	ip -n a link add eth1 type veth peer name eth1 netns b || return
+	for ns in a b; do
+		in_ns "$ns" sysctl -q net.ipv4.conf.all.arp_ignore=1 &&
+			ip -n "$ns" link set eth1 up &&
+			ip -n "$ns" address add "10.0.0.$number/24" dev eth1 metric 2000 &&
+			ip -n "$ns" address add "fd00::$number/64" dev eth1 metric 2000 nodad &&
+			in_ns "$ns" rdma link add "zr$((number - 1))" type zroce netdev eth1 || return
+		number=4
+	done
+	# ib_core wants an IPv6 neighbour on the netdev that the table prefers. Nobody has this one.
+	ip -n a neighbour add fd00::4 dev eth0 lladdr 02:00:00:00:00:09 &&
+		ip -n b neighbour add fd00::3 dev eth0 lladdr 02:00:00:00:00:09 || return
+	wait_until gid_index zr2 fd00::3 && wait_until gid_index zr3 fd00::4
+}
+
+bytes_sent() { in_ns a cat "/sys/class/net/$1/statistics/tx_bytes"; }
+
+# sends_by_eth1 FAMILY
+sends_by_eth1() {
+	local eth0 eth1
+
+	eth0=$(bytes_sent eth0) eth1=$(bytes_sent eth1)
+	traffic "zr2/$1" "zr3/$1" || return
+	eth0=$(($(bytes_sent eth0) - eth0)) eth1=$(($(bytes_sent eth1) - eth1))
+	echo "eth0 sent $eth0 bytes, and eth1 $eth1"
+	((eth0 < 4 * KIB && eth1 > 64 * KIB))
+}
+
+# a's eth1 joins a VRF, and takes the addresses that eth0 has outside it.
+enter_vrf() {
+	ip -n a -batch - <<-EOF || return
+		link add blue up type vrf table 10
+		address flush dev eth1
+		link set eth1 master blue
+		address add 10.0.0.1/24 dev eth1
+		address add fd00::1/64 dev eth1 nodad
+	EOF
+	wait_until gid_index zr2 10.0.0.1 && wait_until gid_index zr2 fd00::1
+}
+
+# only_zr2_hears FAMILY: zr0 has the same address.
+only_zr2_hears() {
+	local heard
+
+	heard=$(counter zr0 rx_packets)
+	traffic "zr2/$1" "zr3/$1" && (($(counter zr0 rx_packets) == heard))
+}
+
+udp_received() { in_ns a cat /proc/net/snmp | awk '/^Udp: [0-9]/ { print $2 }'; }
+
+received_more() { (($(udp_received) > $1)); }
+
+# With no device in the VRF, a datagram for its address must not reach the device outside.
+vrf_is_sealed() {
+	local heard received
+
+	rdma link delete zr2 && ip -n b route add 10.0.0.1 dev eth1 || return
+	heard=$(counter zr0 rx_packets) received=$(udp_received)
+	in_ns b bash -c 'echo a datagram >/dev/udp/10.0.0.1/4791' &&
+		WAIT=10 wait_until received_more "$received" &&
+		(($(counter zr0 rx_packets) == heard)) && ip -n b route delete 10.0.0.1
+}
+
 check "two devices" pair || finish
 for file in board_id hca_type; do
 	check "sysfs has $file" has_line zr0 $file zroce
@@ -57,6 +128,20 @@ ip link add dummy9 type dummy
 ip link add macvlan9 link dummy9 type macvlan
 check "a device on a dummy is queried in silence" silent_on dummy9
 check "so is one on a macvlan of it" silent_on macvlan9
+
+check "a second NIC on the same subnet" second_nic || finish
+for family in 4 6; do
+	check "IPv$family: its device sends by it" sends_by_eth1 $family
+done
+check "the NIC joins a VRF" enter_vrf || finish
+for family in 4 6; do
+	check "IPv$family: its device works there" only_zr2_hears $family
+	check "IPv$family: so does the one outside" traffic "zr0/$family" "zr1/$family"
+done
+check "two of its QPs talk by the local path" traffic zr2/4 zr2/4
+check "the VRF's packets reach no device outside it" vrf_is_sealed
+rdma link delete zr3
+ip -n a link delete eth1
 
 rdma link delete zr0
 check "a pod on an ipvlan" pod 11 || finish
