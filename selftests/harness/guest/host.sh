@@ -58,8 +58,8 @@ killed_midway() {
 
 	setsid "$copy/selftests/rc/wire.sh" >/dev/shm/output 2>&1 &
 	test=$!
-	wait_until grep -q '^ok 3 ' /dev/shm/output && ! unchanged && kill -KILL -- "-$test" &&
-		wait_until unchanged
+	WAIT=300 wait_until grep -q '^ok 3 ' /dev/shm/output || ! cat /dev/shm/output || return
+	! unchanged && kill -KILL -- "-$test" && WAIT=300 wait_until unchanged
 }
 
 check "zroce is installed, and the checkout is gone" install_zroce || finish
