@@ -187,6 +187,7 @@ static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
 	bool response = packets->flags & ZROCE_PKT_RESPONSE;
 	spinlock_t *lock = response ? &qp->req.lock : &qp->resp.lock;
 
+	/* greet() looks again, under a lock. */
 	if (unlikely(data_race(qp->extension.offered != qp->extension.agreed)))
 		greet(qp, origin, packets);
 	spin_lock(lock);
