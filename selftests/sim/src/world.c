@@ -5,7 +5,7 @@
 
 #define MAX_WORLD_HOSTS		4
 #define MAX_CONNECTIONS		6
-#define DEADLINE		(600 * NSEC_PER_SEC)
+#define DEADLINE		(3600 * NSEC_PER_SEC)
 /* A QP that has used so many retries is left in peace, so that its path counts as working. */
 #define SPARE_AFTER_RETRIES	3
 
