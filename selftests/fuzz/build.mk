@@ -12,7 +12,7 @@ build/fuzz/packet build/fuzz/request: build/fuzz/%: selftests/fuzz/targets/%.c $
 	@clang $(FUZZ_FLAGS) -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-o $@ $(filter %.c,$^)
 
-build/fuzz/crc: selftests/fuzz/targets/crc.c $(FUZZ_HEADERS) \
+build/fuzz/crc: selftests/fuzz/targets/crc.c selftests/lib/results.c $(FUZZ_HEADERS) \
 		$(if $(filter x86_64,$(shell uname -m)),kernel/wire/crc_x86.S)
 	@mkdir -p $(@D)
 	@$(CC) $(FUZZ_FLAGS) -o $@ $(filter %.c %.S,$^)

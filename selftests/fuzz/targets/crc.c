@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../../lib/results.h"
 #include "wire/crc.h"
 #include "wire/packet.h"
 
@@ -80,12 +81,12 @@ static bool cpu_has(enum zroce_crc_unit unit)
 int main(void)
 {
 	static const char * const names[] = {
-		[ZROCE_CRC_AVX] = "AVX", [ZROCE_CRC_VPCLMUL] = "VPCLMULQDQ"
+		[ZROCE_CRC_AVX] = "AVX agrees with the model",
+		[ZROCE_CRC_VPCLMUL] = "VPCLMULQDQ agrees with the model",
 	};
 	size_t page = getpagesize(), size = 2 * page;
 	/* A load beyond either end of the data faults. */
 	u8 *data = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	bool passed = ~crc32_le(~0, "123456789", 9) == 0xcbf43926;
 
 	if (data == MAP_FAILED || mprotect(data + page, size, PROT_READ | PROT_WRITE))
 		return EXIT_FAILURE;
@@ -93,13 +94,13 @@ int main(void)
 	for (size_t i = 0; i < size; i++)
 		data[i] = random();
 
-	printf("1..3\n%s 1 the model gives CRC-32's check value\n", passed ? "ok" : "not ok");
+	tap_plan(3);
+	tap_result(~crc32_le(~0, "123456789", 9) == 0xcbf43926, "the model gives the check value");
 	for (int unit = ZROCE_CRC_AVX; unit <= ZROCE_CRC_VPCLMUL; unit++) {
-		bool ok = !cpu_has(unit) || agrees_everywhere(unit, data, data + size);
-
-		printf("%s %d %s agrees with the model%s\n", ok ? "ok" : "not ok", unit + 1,
-		       names[unit], cpu_has(unit) ? "" : " # SKIP this CPU lacks it");
-		passed &= ok;
+		if (cpu_has(unit))
+			tap_result(agrees_everywhere(unit, data, data + size), names[unit]);
+		else
+			tap_skip(names[unit], "this CPU lacks it");
 	}
-	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+	return tap_status();
 }
