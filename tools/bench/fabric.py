@@ -105,28 +105,32 @@ def incast_table() -> None:
 
 def crowd(driver: str, qps: int, ecn: bool) -> str:
     """Four hosts share the QPs. Return: the goodput, as a share of the line rate."""
+    progress(f"incast, {driver}, {qps} QPs, {'with' if ecn else 'no'} ECN")
     with Network(driver) as net, ExitStack() as stack:
         senders, receiver = incast(net, 4)
         if not ecn:
             shape(receiver.downlink, DROPPING)
         size = 16384
-        options = {**BULK, "size": size, "qps": qps // 4, "depth": max(qps // 2, 16)}
+        options = {**BULK, "size": size, "qps": qps // 4, "depth": max(qps // 2, 16),
+                   "patience_s": 12}
         try:
             flows = [stack.enter_context(traffic.flowing("write", sender, receiver.host, **options))
                      for sender in senders]
             rate = sum(traffic.message_rates(flows, 3))
+            # A starved flow could never finish beside the others.
+            for flow in flows:
+                flow.process.terminate()
             stack.close()
-        except traffic.Failed:
+        except traffic.Failed as failure:
             with suppress(traffic.Failed):
                 stack.close()
-            return "a QP dies"
+            return "stalls" if failure.returncode == -signal.SIGALRM else "a QP dies"
     return f"{rate * size * 8 / 1e6 / MBPS:.0%}"
 
 
 def crowd_table() -> None:
     lines = []
     for qps in 4, 64, 500:
-        progress(f"incast, {qps} QPs")
         lines.append([str(qps), *(crowd(driver, qps, ecn) for driver in ("zroce", "rxe")
                                   for ecn in (True, False))])
     table(["QPs into one port", "zroce, ECN", "zroce, no ECN", "rxe, ECN", "rxe, no ECN"], lines)
