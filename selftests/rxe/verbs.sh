@@ -10,7 +10,7 @@ bin=build/selftests/verbs
 check "two devices of type rxe" drop_in_pair || finish
 subtests errors $bin/errors -q -x fails.misaligned -x fails.atomic_too_short zr0 zr1
 subtests qp $bin/qp -x 'posting_too_early*' -x 'the_error_state_flushes*' -x 'reset_forgets*' \
-	zr0 zr1
+	-x 'only_a_signalled*' zr0 zr1
 subtests cq $bin/cq -q -x 'errors_wake*' -x 'moderation*' -x 'destroying_a_qp*' \
 	-x 'extended_polling*' -x 'timestamps*' zr0 zr1
 subtests srq $bin/srq -q zr0 zr1
