@@ -53,13 +53,14 @@ int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counter
 	}
 }
 
-static void expire(struct zroce_qp *qp, struct zroce_timer *timer,
-		   void (*expire_half)(struct zroce_qp *qp, u64 now))
+/* The caller holds the lock of @timer's half. */
+static void expire(struct zroce_qp *qp, struct zroce_timer *timer, u64 now)
 {
-	u64 now = ktime_get_ns();
-
 	zroce_timer_rearm(timer, now);
-	expire_half(qp, now);
+	if (timer == &qp->req.timer)
+		zroce_requester_expire(qp, now);
+	else
+		zroce_responder_expire(qp, now);
 }
 
 static void take_turn(struct zroce_runnable *runnable)
@@ -70,46 +71,47 @@ static void take_turn(struct zroce_runnable *runnable)
 	if (READ_ONCE(qp->completions.overflowed))
 		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
 	if (zroce_timer_overdue(&qp->resp.timer))
-		expire(qp, &qp->resp.timer, zroce_responder_expire);
+		expire(qp, &qp->resp.timer, ktime_get_ns());
 	zroce_responder_run(qp);
 	spin_unlock(&qp->resp.lock);
 
 	spin_lock(&qp->req.lock);
 	if (zroce_timer_overdue(&qp->req.timer))
-		expire(qp, &qp->req.timer, zroce_requester_expire);
+		expire(qp, &qp->req.timer, ktime_get_ns());
 	spin_unlock(&qp->req.lock);
 	zroce_engine_run(qp, true);
 }
 
-/* Thousands of coarse timers may expire in one jiffy, which is too many for a softirq. */
-static void requester_timer(struct zroce_timer *timer, bool fine)
+static void timer_expired(struct zroce_qp *qp, struct zroce_timer *timer, bool fine)
 {
-	struct zroce_qp *qp = container_of(timer, struct zroce_qp, req.timer);
+	bool requester = timer == &qp->req.timer;
+	spinlock_t *lock = requester ? &qp->req.lock : &qp->resp.lock;
+	u64 now;
 
+	/* Thousands of coarse timers may expire in one jiffy, which is too many for a softirq. */
 	if (!fine) {
 		zroce_qp_schedule(qp);
 		return;
 	}
 	guard(rcu)();
-	spin_lock(&qp->req.lock);
-	expire(qp, timer, zroce_requester_expire);
-	zroce_requester_run_in_softirq(qp, ktime_get_ns());
-	spin_unlock(&qp->req.lock);
+	spin_lock(lock);
+	now = ktime_get_ns();
+	expire(qp, timer, now);
+	if (requester)
+		zroce_requester_run_in_softirq(qp, now);
+	else
+		zroce_responder_run(qp);
+	spin_unlock(lock);
+}
+
+static void requester_timer(struct zroce_timer *timer, bool fine)
+{
+	timer_expired(container_of(timer, struct zroce_qp, req.timer), timer, fine);
 }
 
 static void responder_timer(struct zroce_timer *timer, bool fine)
 {
-	struct zroce_qp *qp = container_of(timer, struct zroce_qp, resp.timer);
-
-	if (!fine) {
-		zroce_qp_schedule(qp);
-		return;
-	}
-	guard(rcu)();
-	spin_lock(&qp->resp.lock);
-	expire(qp, timer, zroce_responder_expire);
-	zroce_responder_run(qp);
-	spin_unlock(&qp->resp.lock);
+	timer_expired(container_of(timer, struct zroce_qp, resp.timer), timer, fine);
 }
 
 static void wake_requester(struct zroce_peer_waiter *waiter)
@@ -173,10 +175,15 @@ static bool admit(struct zroce_qp *qp, const struct zroce_origin *origin,
 static noinline void greet(struct zroce_qp *qp, const struct zroce_origin *origin,
 			   const struct zroce_packet *pkt)
 {
+	/* A peer that never agrees soon has no news, and then costs no lock. */
+	u8 news = zroce_extension_news(&qp->extension, origin, pkt,
+				       data_race(qp->path.source_port));
+
+	if (!news)
+		return;
 	spin_lock(&qp->req.lock);
 	if (zroce_qp_receives(qp) && qp->extension.offered && from_peer(qp, origin) &&
-	    zroce_extension_observe(&qp->extension, origin, pkt, qp->path.source_port) &&
-	    !(pkt->flags & ZROCE_PKT_EXT))
+	    zroce_extension_learn(&qp->extension, news) && !(pkt->flags & ZROCE_PKT_EXT))
 		zroce_requester_greet(qp);
 	spin_unlock(&qp->req.lock);
 }

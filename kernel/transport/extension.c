@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* When to send a HELLO, and which of the extension's packets to heed. */
+/* Which of the extension's packets to send, and which to heed. */
 #include "transport/extension.h"
 
 #define MAX_HELLOS		6
 #define HELLO_INTERVAL_NS	(20 * NSEC_PER_MSEC)
+#define PROBE_INTERVAL_NS	(200 * NSEC_PER_USEC)
+#define PROBE_BURST		64
+
+enum news {
+	HEARD		= BIT(0),
+	PEER_SUMS	= BIT(1),
+	SIGN_SEEN	= BIT(2),
+};
 
 void zroce_extension_reset(struct zroce_extension *ext, bool offered)
 {
@@ -16,21 +24,29 @@ void zroce_extension_reset(struct zroce_extension *ext, bool offered)
  * A version 1 responder may send none, and is known by its ACKs: MigReq set, no
  * credits, and the source port that this QP has too.
  *
- * Return: whether @pkt is the first sign.
+ * Return: what @pkt shows that is not known yet, or 0. This needs no lock.
  */
-bool zroce_extension_observe(struct zroce_extension *ext, const struct zroce_origin *origin,
-			     const struct zroce_packet *pkt, u16 source_port)
+u8 zroce_extension_news(const struct zroce_extension *ext, const struct zroce_origin *origin,
+			const struct zroce_packet *pkt, u16 source_port)
 {
 	bool sums = origin->ipv4 ? origin->outer.v4.udp.check : origin->outer.v6.udp.check;
 	bool acks_like_us = pkt->flags & ZROCE_PKT_AETH && pkt->syndrome == ZROCE_AETH_NO_CREDITS &&
 			    origin->migrated && origin->source_port == source_port;
 
+	return (READ_ONCE(ext->heard) ? 0 : HEARD) |
+	       (sums && !READ_ONCE(ext->peer_sums) ? PEER_SUMS : 0) |
+	       ((sums || acks_like_us) && !READ_ONCE(ext->sign_seen) ? SIGN_SEEN : 0);
+}
+
+/* Return: whether @news has the first sign that the peer is zroce. */
+bool zroce_extension_learn(struct zroce_extension *ext, u8 news)
+{
 	WRITE_ONCE(ext->heard, true);
-	if (sums)
+	if (news & PEER_SUMS)
 		WRITE_ONCE(ext->peer_sums, true);
-	if (!(sums || acks_like_us) || ext->sign_seen)
+	if (!(news & SIGN_SEEN) || ext->sign_seen)
 		return false;
-	ext->sign_seen = true;
+	WRITE_ONCE(ext->sign_seen, true);
 	return true;
 }
 
@@ -44,6 +60,21 @@ u32 zroce_extension_take_hellos(struct zroce_extension *ext, const struct zroce_
 	ext->hello_at = now + (HELLO_INTERVAL_NS << 2 * ext->hellos++);
 	/* The first goes twice: if it is lost, the next loss costs a whole window. */
 	return ext->hellos == 1 ? 2 : 1;
+}
+
+/*
+ * Many QPs that all probe every lane would use up the link and the CPU, and cause
+ * the silence that they probe. Return: whether one more optional probe may leave.
+ */
+bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now)
+{
+	u64 at = max(READ_ONCE(peer->probe_at), now);
+
+	if (at > now + PROBE_BURST * PROBE_INTERVAL_NS)
+		return false;
+	/* A race here lets one more through. */
+	WRITE_ONCE(peer->probe_at, at + PROBE_INTERVAL_NS);
+	return true;
 }
 
 /* A HELLO, a PROBE or a SACK shows that the peer has it. Return: whether to heed @pkt. */

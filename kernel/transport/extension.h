@@ -17,10 +17,12 @@ struct zroce_extension {
 };
 
 void zroce_extension_reset(struct zroce_extension *ext, bool offered);
-bool zroce_extension_observe(struct zroce_extension *ext, const struct zroce_origin *origin,
-			     const struct zroce_packet *pkt, u16 source_port);
+u8 zroce_extension_news(const struct zroce_extension *ext, const struct zroce_origin *origin,
+			const struct zroce_packet *pkt, u16 source_port);
+bool zroce_extension_learn(struct zroce_extension *ext, u8 news);
 u32 zroce_extension_take_hellos(struct zroce_extension *ext, const struct zroce_peer *peer,
 				u64 now);
+bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now);
 bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port,
 			    struct zroce_peer *peer, const struct zroce_packet *pkt);
 

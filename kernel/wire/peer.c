@@ -29,9 +29,6 @@
 /* A queue that does not move is like a dead link: RC must time out, and UC and UD complete. */
 #define STUCK_NS	NSEC_PER_SEC
 
-#define PROBE_INTERVAL_NS (200 * NSEC_PER_USEC)
-#define PROBE_BURST	64
-
 static DEFINE_HASHTABLE(peers, 10);
 static DEFINE_MUTEX(peers_lock);
 
@@ -155,21 +152,6 @@ void zroce_peer_leave(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 	end_grant(peer, waiter);
 	waiter->backlogged = false;
 	spin_unlock(&peer->lock);
-}
-
-/*
- * Many QPs that all probe every lane would use up the link and the CPU, and cause
- * the silence that they probe. Return: whether one more optional probe may leave.
- */
-bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now)
-{
-	u64 at = max(READ_ONCE(peer->probe_at), now);
-
-	if (at > now + PROBE_BURST * PROBE_INTERVAL_NS)
-		return false;
-	/* A race here lets one more through. */
-	WRITE_ONCE(peer->probe_at, at + PROBE_INTERVAL_NS);
-	return true;
 }
 
 /* A queue has refused an skb, so it holds less than the limit. */

@@ -10,6 +10,8 @@
 struct zroce_peer {
 	struct socket *socket;		/* owns the skbs, and so counts their bytes */
 	u32 limit;			/* on those bytes */
+
+	/* These two belong to transport/extension.c. */
 	bool is_zroce;			/* a QP has agreed on the extension with it */
 	u64 probe_at;			/* when the optional probes so far will be paid for */
 
@@ -46,7 +48,6 @@ void zroce_peer_waiter_init(struct zroce_peer_waiter *waiter,
 /* The rest need bottom halves off. */
 u32 zroce_peer_room(struct zroce_peer *peer, struct zroce_peer_waiter *waiter);
 void zroce_peer_leave(struct zroce_peer *peer, struct zroce_peer_waiter *waiter);
-bool zroce_peer_may_probe(struct zroce_peer *peer, u64 now);
 void zroce_peer_overflowed(struct zroce_peer *peer);
 
 #endif
