@@ -10,7 +10,8 @@ CFLAGS ?= -O2 -g
 
 top := ../..
 out := $(abspath $(O))/lib
-staged := $(addprefix $(abspath $(O))/include/infiniband/,zrocedv.h zrocedv_accel.h zroce-abi.h)
+headers := $(wildcard zrocedv*.h) $(top)/uapi/zroce-abi.h
+staged := $(addprefix $(abspath $(O))/include/infiniband/,$(notdir $(headers)))
 prefix := $(abspath $(or $(PREFIX),/usr))
 
 libdirs := $(addprefix $(prefix)/,lib/$(shell $(CC) -print-multiarch) lib64 lib)
@@ -38,7 +39,6 @@ mandir := $(prefix)/share/man
 plugin := libzroce-rdmav$(suffix).so
 
 sources := $(wildcard *.c)
-headers := zrocedv.h zrocedv_accel.h $(top)/uapi/zroce-abi.h
 manuals := $(notdir $(wildcard man/*.[37]))
 manual_path = $(DESTDIR)$(mandir)/man$(subst .,,$(suffix $1))/$1
 

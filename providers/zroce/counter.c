@@ -15,6 +15,7 @@ struct zroce_comp_counter {
 	struct zrocedv_counter dv;
 	struct zroce_context *context;		/* NULL while the entry is free */
 	unsigned int attachments;
+	bool handed_over;			/* only an accelerator may write it */
 };
 
 struct zroce_counter_table {
@@ -67,6 +68,7 @@ static struct zrocedv_counter *take_entry(struct zroce_context *context)
 		if (counter->context)
 			continue;
 		counter->context = context;
+		counter->handed_over = false;
 		counter->dv = (struct zrocedv_counter){ &values[index], index };
 		memset(&values[index], 0, sizeof(*values));
 		return &counter->dv;
@@ -123,7 +125,7 @@ int zrocedv_attach_counter(struct ibv_qp *ibv_qp, struct zrocedv_counter *dv, ui
 		return EINVAL;
 
 	pthread_mutex_lock(&context->counter_lock);
-	if (qp->counter_count == ARRAY_SIZE(qp->counters)) {
+	if (counter->handed_over || qp->counter_count == ARRAY_SIZE(qp->counters)) {
 		err = EBUSY;
 	} else if (ioctl(context->doorbell_fd, ZROCE_IOCTL_ATTACH_COUNTER, &cmd)) {
 		err = errno;
@@ -145,6 +147,18 @@ void zroce_detach_counters(struct zroce_qp *qp)
 	while (qp->counter_count)
 		qp->counters[--qp->counter_count]->attachments--;
 	pthread_mutex_unlock(&context->counter_lock);
+}
+
+struct zroce_counter *zrocedv_hand_over_counter(struct zrocedv_counter *dv)
+{
+	struct zroce_comp_counter *counter = to_zcounter(dv);
+	bool attached;
+
+	pthread_mutex_lock(&counter->context->counter_lock);
+	attached = counter->attachments;
+	counter->handed_over = !attached;
+	pthread_mutex_unlock(&counter->context->counter_lock);
+	return attached ? zroce_fail(NULL, EBUSY) : dv->values;
 }
 
 int zrocedv_notify_counter(struct zrocedv_counter *counter)
@@ -222,28 +236,33 @@ static int read_err_cntr(struct ibv_comp_cntr *cntr, uint64_t *value)
 	return 0;
 }
 
+static int change(struct ibv_comp_cntr *cntr, __u64 *word, void (*how)(__u64 *word, __u64 value),
+		  uint64_t value)
+{
+	if (to_zcounter(to_dv(cntr))->handed_over)
+		return EBUSY;
+	how(word, value);
+	return zrocedv_notify_counter(to_dv(cntr));
+}
+
 static int set_cntr(struct ibv_comp_cntr *cntr, uint64_t value)
 {
-	zrocedv_counter_set(to_dv(cntr)->values, value);
-	return zrocedv_notify_counter(to_dv(cntr));
+	return change(cntr, &to_dv(cntr)->values->successes, __zrocedv_store64, value);
 }
 
 static int set_err_cntr(struct ibv_comp_cntr *cntr, uint64_t value)
 {
-	__zrocedv_store64(&to_dv(cntr)->values->failures, value);
-	return zrocedv_notify_counter(to_dv(cntr));
+	return change(cntr, &to_dv(cntr)->values->failures, __zrocedv_store64, value);
 }
 
 static int inc_cntr(struct ibv_comp_cntr *cntr, uint64_t amount)
 {
-	zrocedv_counter_add(to_dv(cntr)->values, amount);
-	return zrocedv_notify_counter(to_dv(cntr));
+	return change(cntr, &to_dv(cntr)->values->successes, __zrocedv_add64, amount);
 }
 
 static int inc_err_cntr(struct ibv_comp_cntr *cntr, uint64_t amount)
 {
-	__zrocedv_add64(&to_dv(cntr)->values->failures, amount);
-	return zrocedv_notify_counter(to_dv(cntr));
+	return change(cntr, &to_dv(cntr)->values->failures, __zrocedv_add64, amount);
 }
 
 const struct verbs_context_ops zroce_counter_ops = {

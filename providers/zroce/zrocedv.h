@@ -43,6 +43,8 @@ int zrocedv_destroy_counter(struct zrocedv_counter *counter);
 /* @events is a set of enum zroce_count_events. */
 int zrocedv_attach_counter(struct ibv_qp *qp, struct zrocedv_counter *counter, uint32_t events);
 int zrocedv_notify_counter(struct zrocedv_counter *counter);
+/* Leaves all writing of its values to an accelerator whose atomics may not be coherent. */
+struct zroce_counter *zrocedv_hand_over_counter(struct zrocedv_counter *counter);
 struct zrocedv_counter *zrocedv_counter_of(struct ibv_comp_cntr *cntr);
 
 /* A setter like ibv_wr_set_sge(), for a zroce QP only: ibv_wr_complete() reports errors. */

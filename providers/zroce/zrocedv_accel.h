@@ -33,13 +33,31 @@ struct zrocedv_cq {
 	__u32 slot_count;
 };
 
+/*
+ * What the threads that post to one ring share. It lives in the accelerator's own
+ * memory, so that no atomic crosses the bus. A mark for each slot follows it: the
+ * length of the filled reservation that starts there, or 0.
+ */
+struct zrocedv_poster {
+	struct zrocedv_wq wq;
+	__u32 reserved;		/* private, like the rest: the next index to hand out */
+	__u32 limit;		/* the slots before this index are known to be free */
+	__u32 dead;
+	__u32 calls;		/* to publish, not yet served; whoever raises it from 0 serves */
+	__u32 tail;
+};
+
 enum zrocedv_result {
 	ZROCEDV_OK,
 	ZROCEDV_AGAIN,
 	ZROCEDV_DEAD,		/* the device has gone */
+	ZROCEDV_INVALID,
 };
 
-/* Private: loads that acquire and stores that release, across the whole system. */
+/*
+ * Private: loads that acquire and stores that release, across the whole system.
+ * The "own" ones need reach only the accelerator's threads.
+ */
 #ifdef __CUDA_ARCH__
 ZROCEDV_INLINE __u32 __zrocedv_load32(const __u32 *word)
 {
@@ -80,6 +98,28 @@ ZROCEDV_INLINE int __zrocedv_replace32(__u32 *word, __u32 from, __u32 to)
 		     : "=r"(found) : "l"(word), "r"(from), "r"(to) : "memory");
 	return found == from;
 }
+
+ZROCEDV_INLINE __u32 __zrocedv_own_load(const __u32 *word)
+{
+	__u32 value;
+
+	asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+	return value;
+}
+
+ZROCEDV_INLINE void __zrocedv_own_store(__u32 *word, __u32 value)
+{
+	asm volatile("st.release.gpu.u32 [%0], %1;" : : "l"(word), "r"(value) : "memory");
+}
+
+ZROCEDV_INLINE __u32 __zrocedv_own_add(__u32 *word, __u32 value)
+{
+	__u32 before;
+
+	asm volatile("atom.acq_rel.gpu.add.u32 %0, [%1], %2;"
+		     : "=r"(before) : "l"(word), "r"(value) : "memory");
+	return before;
+}
 #else
 ZROCEDV_INLINE __u32 __zrocedv_load32(const __u32 *word)
 {
@@ -109,6 +149,14 @@ ZROCEDV_INLINE void __zrocedv_add64(__u64 *word, __u64 value)
 ZROCEDV_INLINE int __zrocedv_replace32(__u32 *word, __u32 from, __u32 to)
 {
 	return __atomic_compare_exchange_n(word, &from, to, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+#define __zrocedv_own_load	__zrocedv_load32
+#define __zrocedv_own_store	__zrocedv_store32
+
+ZROCEDV_INLINE __u32 __zrocedv_own_add(__u32 *word, __u32 value)
+{
+	return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
 }
 #endif
 
@@ -144,6 +192,94 @@ zrocedv_wq_ring(const struct zrocedv_wq *wq, __u32 index, __u32 count)
 		return ZROCEDV_AGAIN;
 	__zrocedv_store32(&wq->control->tail, index + count);
 	return ZROCEDV_OK;
+}
+
+ZROCEDV_INLINE __u64 zrocedv_poster_size(const struct zrocedv_wq *wq)
+{
+	return sizeof(struct zrocedv_poster) + (__u64)wq->slot_count * sizeof(__u32);
+}
+
+ZROCEDV_INLINE __u32 *__zrocedv_poster_mark(struct zrocedv_poster *poster, __u32 index)
+{
+	return (__u32 *)(poster + 1) + (index & (poster->wq.slot_count - 1));
+}
+
+/* Take over a ring on which nothing is reserved. @poster has zrocedv_poster_size() bytes. */
+ZROCEDV_INLINE void zrocedv_poster_init(struct zrocedv_poster *poster, const struct zrocedv_wq *wq)
+{
+	__u32 index;
+
+	poster->wq = *wq;
+	poster->tail = __zrocedv_load32(&wq->control->tail);
+	poster->reserved = poster->tail;
+	poster->limit = __zrocedv_load32(&wq->control->head) + wq->slot_count;
+	poster->dead = 0;
+	poster->calls = 0;
+	for (index = 0; index < wq->slot_count; index++)
+		*__zrocedv_poster_mark(poster, index) = 0;
+}
+
+/* Take a place in line for @count slots, from *index on. It cannot be given back. */
+ZROCEDV_INLINE enum zrocedv_result
+zrocedv_poster_reserve(struct zrocedv_poster *poster, __u32 count, __u32 *index)
+{
+	*index = 0;
+	if (!count || count > poster->wq.slot_count)
+		return ZROCEDV_INVALID;
+	*index = __zrocedv_own_add(&poster->reserved, count);
+	return ZROCEDV_OK;
+}
+
+/* Whether a reservation may be filled. AGAIN means that the ring is too full so far. */
+ZROCEDV_INLINE enum zrocedv_result
+zrocedv_poster_room(struct zrocedv_poster *poster, __u32 index, __u32 count)
+{
+	struct zroce_wq_control *control = poster->wq.control;
+	__u32 limit = __zrocedv_own_load(&poster->limit);
+
+	/* Only the first in line looks across the bus, so the limit has one writer at a time. */
+	if (limit - index < count) {
+		if (__zrocedv_load32(&control->flags) & ZROCE_RING_DEAD) {
+			__zrocedv_own_store(&poster->dead, 1);
+			return ZROCEDV_DEAD;
+		}
+		limit = __zrocedv_load32(&control->head) + poster->wq.slot_count;
+		__zrocedv_own_store(&poster->limit, limit);
+	}
+	if ((__s32)(limit - index - count) >= 0)
+		return ZROCEDV_OK;
+	return __zrocedv_own_load(&poster->dead) ? ZROCEDV_DEAD : ZROCEDV_AGAIN;
+}
+
+/* Move the doorbell word past the filled reservations that follow it. */
+ZROCEDV_INLINE void __zrocedv_poster_ring(struct zrocedv_poster *poster)
+{
+	__u32 tail = poster->tail, count;
+
+	while ((count = __zrocedv_own_load(__zrocedv_poster_mark(poster, tail)))) {
+		*__zrocedv_poster_mark(poster, tail) = 0;
+		tail += count;
+	}
+	if (tail == poster->tail)
+		return;
+	poster->tail = tail;
+	poster->wq.control->claimed = tail;
+	/* This releases the other threads' slots too, as their marks were acquired. */
+	__zrocedv_store32(&poster->wq.control->tail, tail);
+}
+
+/* Publish a filled reservation, in any order. Whoever fills the last gap before it rings for it. */
+ZROCEDV_INLINE void zrocedv_poster_publish(struct zrocedv_poster *poster, __u32 index, __u32 count)
+{
+	__u32 calls = 1;
+
+	__zrocedv_own_store(__zrocedv_poster_mark(poster, index), count);
+	if (__zrocedv_own_add(&poster->calls, 1))
+		return;
+	do {
+		__zrocedv_poster_ring(poster);
+		calls = __zrocedv_own_add(&poster->calls, -calls) - calls;
+	} while (calls);
 }
 
 /* Each zrocedv_prep_*() writes a whole request of one buffer, or of none if @sge is null. */
@@ -292,7 +428,11 @@ ZROCEDV_INLINE __u64 zrocedv_counter_failures(const struct zroce_counter *counte
 	return __zrocedv_load64(&counter->failures);
 }
 
-/* A request that these two release sees everything that the caller wrote before. */
+/*
+ * A request that these two release sees everything that the caller wrote before.
+ * Across PCIe, a GPU's add is atomic only among its own threads, so nothing else
+ * may write that counter: see zrocedv_create_counter(3).
+ */
 ZROCEDV_INLINE void zrocedv_counter_add(struct zroce_counter *counter, __u64 successes)
 {
 	__zrocedv_add64(&counter->successes, successes);

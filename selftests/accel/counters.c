@@ -109,6 +109,35 @@ TEST(qps_and_the_application_share_all_64_bits)
 	wait_until(successes(counter) == UINT32_MAX + 12ULL);
 }
 
+/* A GPU's add across PCIe is a load and then a store. A WRITE is counted between them. */
+static void add_around_a_write(struct zroce_counter *values, struct qp *qp)
+{
+	uint64_t loaded = zrocedv_counter_successes(values);
+
+	post(qp, .opcode = IBV_WR_RDMA_WRITE);
+	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
+	zrocedv_counter_set(values, loaded + 1);
+}
+
+TEST(adds_that_are_not_atomic_lose_nothing_after_a_hand_over)
+{
+	struct qp *careless = dv_pair(a, b, 0), *qp = dv_pair(a, b, 0);
+	struct zrocedv_counter *both = counter_on(careless, ZROCE_COUNT_WRITE);
+	struct zrocedv_counter *done = counter_on(qp, ZROCE_COUNT_WRITE), *gate = new_counter(a);
+	struct zroce_counter *values = must(zrocedv_hand_over_counter(gate));
+
+	for (int i = 0; i < 10; i++) {
+		add_around_a_write(both->values, careless);
+		add_around_a_write(values, qp);
+	}
+	/* Two writers lose half of their counts, so the interface refuses to make two. */
+	expect_eq(successes(both), 10);
+	expect(!zrocedv_hand_over_counter(both) && errno == EBUSY);
+	expect_eq(zrocedv_attach_counter(qp->qp, gate, ZROCE_COUNT_SEND), EBUSY);
+	ok(zrocedv_attach_counter(qp->qp, both, ZROCE_COUNT_SEND));
+	expect(successes(done) == 10 && successes(gate) == 10);
+}
+
 TEST(attaching_and_destroying_are_checked)
 {
 	struct qp *qp = qp_create(a);
@@ -136,8 +165,9 @@ TEST(a_context_has_so_many_and_each_starts_at_zero)
 		zrocedv_counter_add(counter->values, 1);
 	}
 	expect(!zrocedv_create_counter(a->context) && errno == ENOMEM);
+	must(zrocedv_hand_over_counter(counter));
 	ok(zrocedv_destroy_counter(counter));
-	expect_eq(successes(new_counter(a)), 0);
+	expect_eq(successes(counter_on(qp_create(a), ZROCE_COUNT_SEND)), 0);
 	expect_eq(successes(new_counter(b)), 0);
 }
 

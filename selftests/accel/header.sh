@@ -35,4 +35,5 @@ else
 	skip "CUDA device code" "no nvcc"
 fi
 subtests model build/selftests/accel/model
+subtests interleavings build/selftests/accel/interleavings
 finish

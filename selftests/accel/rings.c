@@ -204,6 +204,32 @@ TEST_EACH(verbs_and_stores_take_turns, doorbells)
 	}
 }
 
+TEST(verbs_and_a_poster_take_turns)
+{
+	struct qp *qp = dv_pair(a, b, ZROCE_QP_POLLED);
+	struct rings rings = rings_of(qp);
+	struct zrocedv_poster *poster = must(malloc(zrocedv_poster_size(&rings.sq)));
+	uint32_t index[2];
+
+	for (uint64_t id = 0; id < 4 * DEPTH; id += 4) {
+		post(qp, .opcode = IBV_WR_RDMA_WRITE, .id = id);
+		zrocedv_poster_init(poster, &rings.sq);
+		for (int i = 0; i < 2; i++) {
+			ok(zrocedv_poster_reserve(poster, 1, &index[i]));
+			ok(zrocedv_poster_room(poster, index[i], 1));
+			zrocedv_prep_write(zrocedv_wq_slot(&rings.sq, index[i]), id + 1 + i,
+					   ZROCE_SEND_SIGNALED, NULL, 0, 0);
+		}
+		zrocedv_poster_publish(poster, index[1], 1);
+		zrocedv_poster_publish(poster, index[0], 1);
+		zrocedv_prep_write(must(next_slot(&rings.sq)), id + 3, ZROCE_SEND_SIGNALED, NULL,
+				   0, 0);
+		ring_all(&rings.sq);
+		for (int i = 0; i < 4; i++)
+			expect_wc(qp->send_cq, id + i, IBV_WC_SUCCESS);
+	}
+}
+
 TEST(reset_forgets_slots_that_were_never_published)
 {
 	struct qp *qp = dv_pair(a, b, ZROCE_QP_POLLED);
