@@ -53,6 +53,7 @@ check "allreduce names the setting that it needs" \
 check "a rank beyond the hosts is refused" \
 	fails_saying "rank" $examples/allreduce 4 "${addresses[@]}"
 check "allreduce from stand-ins" all_right $examples/allreduce
+check "allreduce from the CUDA example, on CPU threads" all_right build/accel/allreduce_cuda
 check "broadcast, as the manual runs it" all_right $examples/broadcast
 for mode in ordinary polled triggered; do
 	check "posting, $mode" posting $mode

@@ -9,7 +9,7 @@ check "two hosts" pair 9000 || finish
 setting "$zr0" polled_doorbell 1
 setting "$zr1" polled_doorbell 1
 
-for program in rings counters triggers; do
+for program in rings counters triggers cuda; do
 	subtests $program $programs/$program "$zr0@a" "$zr1@b"
 done
 subtests "counters, one device" $programs/counters -x 'a_resent*' "$zr0@a"
