@@ -20,6 +20,7 @@ noting() {
 # all_tests WHERE PROGRAM
 all_tests() {
 	local word
+	local -x CPU_CUDA_JITTER=$((${ZROCE_SEED:-0} + 1))
 
 	report "$1: the device" "$2" device
 	for word in thread warp lanes block; do
@@ -28,6 +29,7 @@ all_tests() {
 	report "$1: no count is lost" "$2" counts
 	report "$1: allreduce" "$2" allreduce
 	report "$1: triggered broadcast" "$2" broadcast
+	CPU_CUDA_JITTER=0
 	for word in doorbell trigger; do
 		report "$1: latency from a $word" "$2" latency $word
 	done

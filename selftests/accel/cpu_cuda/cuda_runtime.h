@@ -44,7 +44,10 @@ cudaError_t cudaHostGetDevicePointer(void **on_gpu, void *memory, unsigned int f
 cudaError_t cudaMalloc(void **memory, size_t size);
 cudaError_t cudaFree(void *memory);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, int kind);
-/* This returns when the kernel has ended. CPU_CUDA_THREADS blocks run at once, or 8. */
+/*
+ * This returns when the kernel has ended. $CPU_CUDA_THREADS blocks run at once, or 8.
+ * $CPU_CUDA_JITTER, if not 0, seeds an uneven schedule.
+ */
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
 			     size_t shared, void *stream);
 #define cudaStreamSynchronize(stream) cudaSuccess

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "cuda_runtime.h"
 
@@ -31,12 +32,13 @@ dim3 blockDim, gridDim;
 
 static void (*the_kernel)(void *argument);
 static void *the_argument;
-static unsigned int next_block;
+static unsigned int next_block, jitter_seed;
 
 static __thread struct {
 	ucontext_t scheduler;
 	struct lane *lanes;
 	unsigned int arrived[MAX_BLOCK / WARP + 1];	/* for each warp, then the block */
+	unsigned int random;
 	bool slept;
 } block;
 
@@ -115,6 +117,16 @@ static void start_lane(struct lane *lane, char *stack)
 	makecontext(&lane->context, run_lane, 0);
 }
 
+/* Threads miss turns and blocks stall, so that a missing barrier shows. */
+static bool misses_turn(void)
+{
+	if (!jitter_seed)
+		return false;
+	if (!(rand_r(&block.random) % 1024))
+		usleep(100);
+	return rand_r(&block.random) % 2;
+}
+
 /* Return: whether any thread could run. */
 static bool give_turns(void)
 {
@@ -123,16 +135,18 @@ static bool give_turns(void)
 	for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++) {
 		struct lane *lane = &block.lanes[threadIdx.x];
 
-		if (!lane->waiting && !lane->ended) {
+		if (lane->waiting || lane->ended)
+			continue;
+		any = true;
+		if (!misses_turn())
 			swapcontext(&block.scheduler, &lane->context);
-			any = true;
-		}
 	}
 	return any;
 }
 
 static void run_block(char *stacks)
 {
+	block.random = jitter_seed + blockIdx.x;
 	for (unsigned int i = 0; i < blockDim.x; i++)
 		start_lane(&block.lanes[i], stacks + i * STACK_SIZE);
 	for (block.slept = false; give_turns(); block.slept = false)
@@ -172,6 +186,7 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block_size, voi
 	gridDim = grid;
 	blockDim = block_size;
 	next_block = 0;
+	jitter_seed = atoi(getenv("CPU_CUDA_JITTER") ?: "0");
 	count = count < grid.x ? count : grid.x;
 	for (unsigned int i = 0; i < count; i++)
 		if (pthread_create(&threads[i], NULL, run_blocks, NULL))
