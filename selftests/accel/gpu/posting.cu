@@ -5,7 +5,7 @@
 #define POSTS		(2 * CROWD)
 #define ROUNDS		5
 #define WANTED_GAIN	10
-/* Taking turns may be too slow to wait for. */
+/* Many threads that take turns may be too slow to wait for. */
 #define TURNS_NS	(1000 * 1000000ULL)
 
 /* Who reserves together. The last uses no poster, but zrocedv_wq_reserve() and _ring(). */
@@ -91,7 +91,7 @@ static __device__ int post(const struct posting *job, __u32 word, __u64 began)
 		zrocedv_block_publish(poster, index);
 		return 0;
 	default:
-		return post_in_turn(job, word, began + TURNS_NS);
+		return post_in_turn(job, word, blockDim.x > 1 ? began + TURNS_NS : UINT64_MAX);
 	}
 }
 
@@ -170,7 +170,7 @@ static double measure(struct posting *job, __u32 threads)
 		__u64 began = now_ns();
 
 		posting[i] = post_round(job, threads);
-		if (job->failed && job->group == IN_TURN) {
+		if (job->failed && job->group == IN_TURN && threads > 1) {
 			printf("turns: %u threads gave up after %u posts in %.1f s\n", threads,
 			       hosts[0].sq.control->tail - tail, posting[i] / 1e9);
 			return 0;
