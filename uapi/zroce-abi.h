@@ -136,7 +136,10 @@ struct zroce_send_wqe {
 			__u8 selectivity;
 		} flush;
 	};
-	__aligned_u64 reserved1;
+	union {
+		__aligned_u64 reserved1;
+		__aligned_u64 srq_number;	/* at the peer, on an XRC QP; 24 bits */
+	};
 };
 
 /* A receive slot: this, then num_sge of struct zroce_sge. */

@@ -72,7 +72,7 @@ static enum ib_wc_status check(struct zroce_request *request, const void *data,
 	u8 traits;
 
 	if (wqe->opcode >= ZROCE_NR_WR_OPCODES || wqe->flags & ~KNOWN_FLAGS ||
-	    wqe->reserved0 || wqe->reserved1)
+	    wqe->reserved0 || wqe->srq_number > limits->max_srqn)
 		return IB_WC_LOC_QP_OP_ERR;
 	traits = zroce_request_kinds[wqe->opcode].traits;
 	if (!(traits & limits->service) || (traits & ZROCE_KERNEL_ONLY && !limits->kernel))

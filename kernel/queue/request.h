@@ -36,6 +36,7 @@ extern const struct zroce_request_kind zroce_request_kinds[ZROCE_NR_WR_OPCODES];
 struct zroce_request_limits {
 	u32 max_sge;
 	u32 max_inline;
+	u32 max_srqn;			/* 0 but for XRC */
 	u8 service;			/* ZROCE_FOR_* */
 	bool kernel;
 };

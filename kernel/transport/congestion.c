@@ -55,7 +55,7 @@ void zroce_congestion_marked(struct zroce_qp *qp, const struct zroce_origin *ori
 
 	/* Slowing a QP down would not make it send fewer ACKs or CNPs. */
 	if (packets->flags & (ZROCE_PKT_CNP | ZROCE_PKT_EXT) ||
-	    (packets->opcode == ZROCE_OP_ACK && count == 1))
+	    (zroce_op_is(packets, ACK) && count == 1))
 		return;
 	zroce_stat_add(port, np_ecn_marked_roce_packets, count);
 	if (!zroce_setting(port, congestion_control) || origin->multicast ||

@@ -15,6 +15,7 @@ void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue)
 	zroce_table_init(&nic->keys);
 	zroce_table_init(&nic->qps);
 	xa_init_flags(&nic->destinations, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+	xa_init_flags(&nic->xrc_srqs, XA_FLAGS_ALLOC);
 	mutex_init(&nic->groups_lock);
 	INIT_LIST_HEAD(&nic->groups);
 	zroce_poller_init(&nic->poller);
@@ -25,6 +26,7 @@ void zroce_nic_cleanup(struct zroce_nic *nic)
 	xa_destroy(&nic->keys.all);
 	xa_destroy(&nic->qps.all);
 	xa_destroy(&nic->destinations);
+	xa_destroy(&nic->xrc_srqs);
 }
 
 static void lock_qp(struct zroce_qp *qp)
@@ -45,8 +47,12 @@ static void unlock_qp(struct zroce_qp *qp)
 
 static void set_service(struct zroce_qp *qp, enum ib_qp_type type)
 {
-	if (type == IB_QPT_RC) {
-		qp->service = ZROCE_OP_RC;
+	bool xrc = type == IB_QPT_XRC_INI || type == IB_QPT_XRC_TGT;
+
+	if (type == IB_QPT_RC || xrc) {
+		qp->service = xrc ? ZROCE_OP_XRC : ZROCE_OP_RC;
+		qp->reliable = true;
+		qp->sq.limits.max_srqn = xrc ? ZROCE_SRQN_MASK : 0;
 		qp->sq.limits.service = ZROCE_FOR_RC;
 	} else if (type == IB_QPT_UC) {
 		qp->service = ZROCE_OP_UC;
@@ -79,8 +85,11 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 	set_service(qp, init->qp_type);
 	zroce_engine_init(qp);
 	zroce_dcqcn_init(&qp->congestion.dcqcn, &nic->port);
-	qp->rq = shared_rq ?: &qp->own_rq;
-	if (!shared_rq)
+	if (qp->service != ZROCE_OP_XRC)
+		qp->rq = shared_rq ?: &qp->own_rq;
+	else if (init->qp_type == IB_QPT_XRC_TGT)
+		qp->xrcd = init->xrcd;
+	if (qp->rq == &qp->own_rq)
 		zroce_rq_init(qp->rq, ibqp->pd, cap->max_recv_wr, cap->max_recv_sge);
 	err = zroce_requester_init(qp) ?: zroce_responder_init(qp) ?:
 	      zroce_sq_init(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
@@ -243,7 +252,7 @@ static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *chang
 		return;
 	}
 	if (state == IB_QPS_RTR)
-		zroce_extension_reset(&qp->extension, qp->service == ZROCE_OP_RC &&
+		zroce_extension_reset(&qp->extension, qp->reliable &&
 				      zroce_setting(port, extension) &&
 				      zroce_setting(port, wire) != ZROCE_WIRE_STRICT);
 	if (qp->state == IB_QPS_SQE)

@@ -213,7 +213,7 @@ static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
 static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
 {
 	if (pkt->flags & ZROCE_PKT_EXT)
-		return qp->service == ZROCE_OP_RC;
+		return qp->reliable;
 	return (pkt->opcode & ZROCE_OP_SERVICE_MASK) == qp->service || pkt->opcode == ZROCE_OP_CNP;
 }
 

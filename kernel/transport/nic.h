@@ -25,6 +25,8 @@ struct zroce_nic {
 	struct workqueue_struct *workqueue;
 	atomic64_t last_id;		/* of QPs: never reused */
 	struct xarray destinations;
+	struct xarray xrc_srqs;
+	u32 next_srqn;
 
 	struct mutex groups_lock;	/* guards changes to groups */
 	struct list_head groups;	/* RCU */

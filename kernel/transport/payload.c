@@ -132,7 +132,7 @@ enum zroce_cursor_status zroce_add_message(struct zroce_batch *batch, const stru
 u32 zroce_join_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 {
 	u32 middle = pkt->flags & (ZROCE_PKT_SEND | ZROCE_PKT_WRITE | ZROCE_PKT_RESPONSE |
-				   ZROCE_PKT_PAYLOAD);
+				   ZROCE_PKT_PAYLOAD | ZROCE_PKT_XRCETH);
 	u32 n = 1, mtu = zroce_mtu(qp);
 
 	for (; n < count && !(pkt->flags & ZROCE_PKT_LAST); n++) {

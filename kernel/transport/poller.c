@@ -22,7 +22,7 @@ static bool has_news(struct zroce_qp *qp)
 {
 	u32 tails = zroce_ring_tail(&qp->sq.ring);
 
-	if (READ_ONCE(qp->state) == IB_QPS_ERR && !qp->rq->srq)
+	if (READ_ONCE(qp->state) == IB_QPS_ERR && qp->rq == &qp->own_rq)
 		tails += zroce_ring_tail(&qp->rq->ring);
 	if (tails == qp->polled.tails && !qp->polled.more)
 		return zroce_waiter_due(&qp->req.wqes.trigger);

@@ -40,7 +40,8 @@ struct zroce_qp {
 	struct zroce_nic *nic;
 	struct ib_qp *ibqp;
 	u32 qpn;
-	u8 service;			/* ZROCE_OP_RC, _UC or _UD */
+	u8 service;			/* ZROCE_OP_RC, _XRC, _UC or _UD */
+	bool reliable;			/* RC or XRC; "RC" in comments stands for both */
 	bool signal_all;
 	bool blocks_own_multicast;
 	u64 kernel_qp;			/* for completions: ibqp, if it is no user's */
@@ -49,8 +50,9 @@ struct zroce_qp {
 	struct zroce_cq *send_cq;
 	struct zroce_cq *recv_cq;
 	struct zroce_sq sq;
-	struct zroce_rq *rq;		/* own_rq, or an SRQ's */
+	struct zroce_rq *rq;		/* own_rq or an SRQ's; NULL for XRC */
 	struct zroce_rq own_rq;
+	const struct ib_xrcd *xrcd;	/* of an XRC target */
 
 	/* Attributes. */
 	enum ib_qp_state state;

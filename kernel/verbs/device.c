@@ -77,6 +77,8 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			.max_cq_moderation_period = U16_MAX,
 		},
 	};
+	if (!dev->foreign)
+		attr->device_cap_flags |= IB_DEVICE_XRC;
 	return 0;
 }
 
@@ -124,6 +126,11 @@ static const struct ib_device_ops *const all_ops[] = {
 	&zroce_qp_ops, &zroce_settings_ops, &zroce_srq_ops,
 };
 
+/* What another driver's ABI has no way to use. */
+static const struct ib_device_ops *const own_ops[] = {
+	&own_abi, &zroce_xrcd_ops,
+};
+
 static void describe(struct zroce_device *dev, struct net_device *netdev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
@@ -135,10 +142,14 @@ static void describe(struct zroce_device *dev, struct net_device *netdev)
 	ibdev->num_comp_vectors = num_possible_cpus();
 	/* Unlike the MAC address, this tells ipvlans apart, as a peer's rdma_cm requires. */
 	addrconf_ifid_eui48((u8 *)&ibdev->node_guid, netdev);
-	if (dev->foreign)
-		ibdev->uverbs_cmd_mask |= dev->foreign->commands;
 	/* An operation comes from the first table that has it. */
-	ib_set_device_ops(ibdev, dev->foreign ? dev->foreign->ops : &own_abi);
+	if (dev->foreign) {
+		ibdev->uverbs_cmd_mask |= dev->foreign->commands;
+		ib_set_device_ops(ibdev, dev->foreign->ops);
+	} else {
+		for (i = 0; i < ARRAY_SIZE(own_ops); i++)
+			ib_set_device_ops(ibdev, own_ops[i]);
+	}
 	for (i = 0; i < ARRAY_SIZE(all_ops); i++)
 		ib_set_device_ops(ibdev, all_ops[i]);
 

@@ -4,6 +4,7 @@
 #define ZROCE_VERBS_OBJECTS_H
 
 #include "transport/qp.h"
+#include "transport/responder/xrc.h"
 #include "verbs/mapping.h"
 
 #define ZROCE_PORT		1
@@ -18,6 +19,7 @@ enum zroce_object {
 	ZROCE_OBJECT_SRQ,
 	ZROCE_OBJECT_MR,
 	ZROCE_OBJECT_MW,
+	ZROCE_OBJECT_XRCD,
 	ZROCE_NR_OBJECTS
 };
 
@@ -67,14 +69,23 @@ static inline int __zroce_object_get(struct ib_device *ibdev, enum zroce_object 
 	       0 : -ENOMEM;
 }
 
+static inline void __zroce_object_put(struct ib_device *ibdev, enum zroce_object kind)
+{
+	atomic_dec(&to_zdev(ibdev)->objects[kind]);
+}
+
 /* @owner is a PD or a CQ. Only users' objects count against the advertised limits. */
 #define zroce_object_get(owner, kind) \
 	((owner)->uobject ? __zroce_object_get((owner)->device, kind) : 0)
 #define zroce_object_put(owner, kind) \
-	atomic_sub(!!(owner)->uobject, &to_zdev((owner)->device)->objects[kind])
+	((owner)->uobject ? __zroce_object_put((owner)->device, kind) : (void)0)
 
 struct zroce_pd {
 	struct ib_pd ibpd;
+};
+
+struct zroce_xrcd {
+	struct ib_xrcd ibxrcd;
 };
 
 struct zroce_ah {
@@ -94,6 +105,7 @@ struct zroce_verbs_cq {
 struct zroce_srq {
 	struct ib_srq ibsrq;
 	struct zroce_rq rq;
+	struct zroce_xrc_srq xrc;
 	struct zroce_resizable memory;
 	spinlock_t post_lock;		/* serialises a kernel consumer's posts */
 };

@@ -17,6 +17,7 @@ extern const struct ib_device_ops zroce_post_ops;
 extern const struct ib_device_ops zroce_qp_ops;
 extern const struct ib_device_ops zroce_settings_ops;
 extern const struct ib_device_ops zroce_srq_ops;
+extern const struct ib_device_ops zroce_xrcd_ops;
 
 void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp);
 u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat);

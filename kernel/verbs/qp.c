@@ -13,23 +13,49 @@
 #define MAX_TIMER_CODE	31
 #define MAX_RETRIES	7
 
-static int check_init(const struct ib_qp *ibqp, const struct ib_qp_init_attr *init,
+static bool has_type(const struct ib_qp *ibqp, const struct ib_udata *udata)
+{
+	switch (ibqp->qp_type) {
+	case IB_QPT_RC:
+	case IB_QPT_UC:
+	case IB_QPT_UD:
+	case IB_QPT_XRC_TGT:
+		return true;
+	case IB_QPT_XRC_INI:
+		return udata && !to_zdev(ibqp->device)->foreign;
+	case IB_QPT_GSI:
+		return !udata;
+	default:
+		return false;
+	}
+}
+
+static int check_init(const struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		      const struct ib_udata *udata)
 {
 	u32 max_wr = to_zdev(ibqp->device)->limits.work_requests;
-	const struct ib_qp_cap *cap = &init->cap;
+	struct ib_qp_cap *cap = &init->cap;
 
-	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UC &&
-	    init->qp_type != IB_QPT_UD && (init->qp_type != IB_QPT_GSI || udata))
+	if (!has_type(ibqp, udata) || init->rwq_ind_tbl ||
+	    init->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
 		return -EOPNOTSUPP;
-	if (init->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK || init->rwq_ind_tbl)
-		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || cap->max_send_wr > max_wr ||
-	    cap->max_send_sge > ZROCE_MAX_SGE || cap->max_inline_data > ZROCE_MAX_INLINE)
+	if (init->qp_type == IB_QPT_XRC_TGT) {
+		*cap = (struct ib_qp_cap) {};
+		return init->xrcd ? 0 : -EINVAL;
+	}
+	if (!init->send_cq || (!init->recv_cq && init->qp_type != IB_QPT_XRC_INI) ||
+	    cap->max_send_wr > max_wr || cap->max_send_sge > ZROCE_MAX_SGE ||
+	    cap->max_inline_data > ZROCE_MAX_INLINE)
 		return -EINVAL;
 	if (!init->srq && (cap->max_recv_wr > max_wr || cap->max_recv_sge > ZROCE_MAX_SGE))
 		return -EINVAL;
 	return 0;
+}
+
+/* ib_core makes an XRC target for a user, but as its own, since it may outlive that user. */
+static bool is_users(const struct ib_qp *ibqp)
+{
+	return ibqp->uobject || ibqp->qp_type == IB_QPT_XRC_TGT;
 }
 
 static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
@@ -37,6 +63,8 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 	struct zroce_create_qp_cmd command;
 	int err;
 
+	if (qp->xrcd)
+		return 0;
 	if (!udata) {
 		qp->kernel_qp = (uintptr_t)qp->ibqp;
 		qp->sq.limits.kernel = true;
@@ -80,6 +108,8 @@ static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 
 static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
 {
+	if (qp->xrcd)
+		return (struct ib_qp_cap) {};
 	return (struct ib_qp_cap) {
 		.max_send_wr = qp->sq.ring.capacity,
 		.max_send_sge = qp->sq.limits.max_sge,
@@ -104,8 +134,8 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 		return -ENOMEM;
 	vqp->qp = qp;
 	qp->blocks_own_multicast = init->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
-	qp->send_cq = &to_zcq(init->send_cq)->cq;
-	qp->recv_cq = &to_zcq(init->recv_cq)->cq;
+	qp->send_cq = init->send_cq ? &to_zcq(init->send_cq)->cq : NULL;
+	qp->recv_cq = init->recv_cq ? &to_zcq(init->recv_cq)->cq : NULL;
 	err = foreign ? foreign->create_qp(vqp, &init->cap, udata) :
 			set_owner(qp, udata) ?: create_rings(vqp, udata);
 	err = err ?: zroce_qp_publish(qp);
@@ -124,16 +154,18 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
-	int err = check_init(ibqp, init, udata) ?: zroce_object_get(ibqp->pd, ZROCE_OBJECT_QP);
+	int err = check_init(ibqp, init, udata);
 
+	if (!err && is_users(ibqp))
+		err = __zroce_object_get(ibqp->device, ZROCE_OBJECT_QP);
 	if (err)
 		return err;
 	spin_lock_init(&vqp->send_lock);
 	spin_lock_init(&vqp->recv_lock);
 	mutex_init(&vqp->attr_lock);
 	err = build_qp(vqp, init, udata);
-	if (err)
-		zroce_object_put(ibqp->pd, ZROCE_OBJECT_QP);
+	if (err && is_users(ibqp))
+		__zroce_object_put(ibqp->device, ZROCE_OBJECT_QP);
 	return err;
 }
 
@@ -159,7 +191,8 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	zroce_mapping_destroy(vqp->mapping);
 	zroce_mapping_destroy(vqp->rq_mapping);
 	zroce_qp_free(qp);
-	zroce_object_put(ibqp->pd, ZROCE_OBJECT_QP);
+	if (is_users(ibqp))
+		__zroce_object_put(ibqp->device, ZROCE_OBJECT_QP);
 	return 0;
 }
 
@@ -247,6 +280,7 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
 		.srq = ibqp->srq,
+		.xrcd = ibqp->xrcd,
 		.cap = attr->cap,
 		.sq_sig_type = vqp->qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,

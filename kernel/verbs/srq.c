@@ -1,7 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Shared receive queues. */
+/* Shared receive queues, and the XRC domains that some belong to. */
 #include "verbs/objects.h"
 #include "verbs/ops.h"
+
+static int alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+{
+	return __zroce_object_get(xrcd->device, ZROCE_OBJECT_XRCD);
+}
+
+static int dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
+{
+	__zroce_object_put(xrcd->device, ZROCE_OBJECT_XRCD);
+	return 0;
+}
+
+/* The SRQ has its ring, which this frees if it fails. */
+static int join_xrcd(struct zroce_srq *srq)
+{
+	struct ib_srq *ibsrq = &srq->ibsrq;
+	int err;
+
+	srq->xrc.xrcd = ibsrq->ext.xrc.xrcd;
+	srq->xrc.rq = &srq->rq;
+	srq->xrc.cq = &to_zcq(ibsrq->ext.cq)->cq;
+	err = zroce_xrc_add(&to_zdev(ibsrq->device)->nic, &srq->xrc);
+	if (err)
+		zroce_resizable_destroy(&srq->memory, &srq->rq.ring);
+	ibsrq->ext.xrc.srq_num = srq->xrc.number;
+	return err;
+}
 
 static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
@@ -9,9 +36,10 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	u32 max_wr = to_zdev(ibsrq->device)->limits.work_requests;
 	struct ib_srq_attr *attr = &init->attr;
 	struct zroce_srq *srq = to_zsrq(ibsrq);
+	bool xrc = init->srq_type == IB_SRQT_XRC && init->ext.xrc.xrcd;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type != IB_SRQT_BASIC && !xrc)
 		return -EOPNOTSUPP;
 	if (attr->max_wr < 1 || attr->max_wr > max_wr || attr->max_sge > ZROCE_MAX_SGE)
 		return -EINVAL;
@@ -23,6 +51,8 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 	srq->rq.srq = ibsrq;
 	err = foreign ? foreign->create_srq(srq, attr->max_wr, udata) :
 			zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
+	if (!err && xrc)
+		err = join_xrcd(srq);
 	attr->max_wr = srq->rq.ring.capacity;
 	attr->max_sge = srq->rq.max_sge;
 	if (err)
@@ -34,6 +64,8 @@ static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 
+	if (srq->xrc.xrcd)
+		zroce_xrc_remove(&to_zdev(ibsrq->device)->nic, &srq->xrc);
 	zroce_resizable_destroy(&srq->memory, &srq->rq.ring);
 	zroce_object_put(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	return 0;
@@ -103,4 +135,11 @@ const struct ib_device_ops zroce_srq_ops = {
 	.query_srq = query_srq,
 
 	INIT_RDMA_OBJ_SIZE(ib_srq, zroce_srq, ibsrq),
+};
+
+const struct ib_device_ops zroce_xrcd_ops = {
+	.alloc_xrcd = alloc_xrcd,
+	.dealloc_xrcd = dealloc_xrcd,
+
+	INIT_RDMA_OBJ_SIZE(ib_xrcd, zroce_xrcd, ibxrcd),
 };

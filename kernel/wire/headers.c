@@ -19,6 +19,7 @@
 #define EXT_ECHO		BIT(0)
 
 #define EXTRA_HEADERS		(~(ZROCE_PKT_DETH - 1))
+#define BEFORE_RETH		(ZROCE_PKT_DETH | ZROCE_PKT_XRCETH | ZROCE_PKT_FETH)
 #define AFTER_RETH		(~(ZROCE_PKT_AETH - 1))
 
 static u32 take32(const u8 **p)
@@ -49,12 +50,16 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 {
 	u32 flags = pkt->flags;
 
-	if (flags & ZROCE_PKT_DETH) {
-		pkt->qkey = take32(&p);
-		pkt->src_qpn = take32(&p) & ZROCE_QPN_MASK;
+	if (flags & BEFORE_RETH) {
+		if (flags & ZROCE_PKT_DETH) {
+			pkt->qkey = take32(&p);
+			pkt->src_qpn = take32(&p) & ZROCE_QPN_MASK;
+		}
+		if (flags & ZROCE_PKT_XRCETH)
+			pkt->srqn = take32(&p) & ZROCE_SRQN_MASK;
+		if (flags & ZROCE_PKT_FETH)
+			pkt->feth = take32(&p);
 	}
-	if (flags & ZROCE_PKT_FETH)
-		pkt->feth = take32(&p);
 	if (flags & (ZROCE_PKT_RETH | ZROCE_PKT_ATOMIC_ETH)) {
 		pkt->reth.va = take64(&p);
 		pkt->reth.rkey = take32(&p);
@@ -65,7 +70,7 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 			pkt->compare = take64(&p);
 		}
 	}
-	if (!(flags & AFTER_RETH) && pkt->opcode != ZROCE_OP_ATOMIC_WRITE)
+	if (!(flags & AFTER_RETH) && !zroce_op_is(pkt, ATOMIC_WRITE))
 		return ZROCE_PARSE_OK;
 	if (flags & ZROCE_PKT_AETH) {
 		pkt->syndrome = *p;
@@ -85,7 +90,7 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 		pkt->token = get_unaligned_be32(p + 8);
 	}
 	if ((pkt->opcode == ZROCE_OP_SACK && pkt->length != ZROCE_SACK_SIZE) ||
-	    (pkt->opcode == ZROCE_OP_ATOMIC_WRITE && pkt->length != sizeof(u64)))
+	    (zroce_op_is(pkt, ATOMIC_WRITE) && pkt->length != sizeof(u64)))
 		return ZROCE_PARSE_BAD_LENGTH;
 	return ZROCE_PARSE_OK;
 }
@@ -130,12 +135,16 @@ static void build_extra_headers(const struct zroce_packet *pkt, u8 *p)
 {
 	u32 flags = pkt->flags;
 
-	if (flags & ZROCE_PKT_DETH) {
-		give32(&p, pkt->qkey);
-		give32(&p, pkt->src_qpn);
+	if (flags & BEFORE_RETH) {
+		if (flags & ZROCE_PKT_DETH) {
+			give32(&p, pkt->qkey);
+			give32(&p, pkt->src_qpn);
+		}
+		if (flags & ZROCE_PKT_XRCETH)
+			give32(&p, pkt->srqn);
+		if (flags & ZROCE_PKT_FETH)
+			give32(&p, pkt->feth);
 	}
-	if (flags & ZROCE_PKT_FETH)
-		give32(&p, pkt->feth);
 	if (flags & (ZROCE_PKT_RETH | ZROCE_PKT_ATOMIC_ETH)) {
 		give64(&p, pkt->reth.va);
 		give32(&p, pkt->reth.rkey);

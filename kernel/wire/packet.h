@@ -8,11 +8,12 @@
 
 #define ZROCE_BTH_SIZE		12
 #define ZROCE_BTH_MIGRATED	BIT(6)		/* in its second byte */
-#define ZROCE_MAX_HEADER	40
+#define ZROCE_MAX_HEADER	44
 #define ZROCE_MAX_PAYLOAD	4096
 #define ZROCE_ICRC_SIZE		4
 #define ZROCE_PSN_MASK		0xffffff
 #define ZROCE_QPN_MASK		0xffffff
+#define ZROCE_SRQN_MASK		0xffffff
 #define ZROCE_MULTICAST_QPN	0xffffff
 
 /* The PSNs that one SACK describes, and so the most that may be in flight. */
@@ -25,6 +26,7 @@ enum zroce_opcode {
 	ZROCE_OP_RC			= 0x00,
 	ZROCE_OP_UC			= 0x20,
 	ZROCE_OP_UD			= 0x60,
+	ZROCE_OP_XRC			= 0xa0,
 	ZROCE_OP_SERVICE_MASK		= 0xe0,
 
 	ZROCE_OP_SEND_FIRST		= 0x00,
@@ -71,15 +73,16 @@ enum zroce_packet_flags {
 
 	/* The headers after the BTH, in their order on the wire. */
 	ZROCE_PKT_DETH		= BIT(7),
-	ZROCE_PKT_FETH		= BIT(8),
-	ZROCE_PKT_RETH		= BIT(9),
-	ZROCE_PKT_ATOMIC_ETH	= BIT(10),
-	ZROCE_PKT_AETH		= BIT(11),
-	ZROCE_PKT_ATOMIC_ACK	= BIT(12),
-	ZROCE_PKT_IMM		= BIT(13),
-	ZROCE_PKT_IETH		= BIT(14),
-	ZROCE_PKT_CNP		= BIT(15),
-	ZROCE_PKT_EXT		= BIT(16),
+	ZROCE_PKT_XRCETH	= BIT(8),
+	ZROCE_PKT_FETH		= BIT(9),
+	ZROCE_PKT_RETH		= BIT(10),
+	ZROCE_PKT_ATOMIC_ETH	= BIT(11),
+	ZROCE_PKT_AETH		= BIT(12),
+	ZROCE_PKT_ATOMIC_ACK	= BIT(13),
+	ZROCE_PKT_IMM		= BIT(14),
+	ZROCE_PKT_IETH		= BIT(15),
+	ZROCE_PKT_CNP		= BIT(16),
+	ZROCE_PKT_EXT		= BIT(17),
 };
 
 /* The AETH's syndrome: a kind, and five bits of credit, RNR timer or NAK code. */
@@ -142,6 +145,7 @@ struct zroce_packet {
 			bool echo;	/* the token answers a HELLO or a PROBE */
 		};
 	};
+	u32 srqn;			/* of an XRC request */
 	u8 lane;			/* that it came by */
 	const struct kvec *payload;	/* received pieces, which add up to length */
 };
@@ -170,6 +174,9 @@ static inline void zroce_packet_set_opcode(struct zroce_packet *pkt, u8 opcode)
 	pkt->opcode = opcode;
 	pkt->flags = zroce_opcodes[opcode].flags;
 }
+
+/* Whether @pkt is that operation, of whichever service. Not for SENDs, whose codes recur. */
+#define zroce_op_is(pkt, name) (((pkt)->opcode & ~ZROCE_OP_SERVICE_MASK) == ZROCE_OP_##name)
 
 #define zroce_pad(length) (-(u32)(length) & 3)
 

@@ -68,7 +68,7 @@ void zroce_reorder_bitmap(const struct zroce_reorder *queue, u32 psn, u8 mtu_shi
 	list_for_each_entry(held, &queue->packets, node) {
 		u32 bit = held->psn - psn, end = bit + 1;
 
-		if (held->packet.opcode == ZROCE_OP_READ_REQUEST)
+		if (zroce_op_is(&held->packet, READ_REQUEST))
 			end = bit + psns_for(held->packet.reth.length, mtu_shift);
 		for (; bit < min_t(u32, end, ZROCE_WINDOW); bit++)
 			bitmap[bit / 8] |= BIT(bit % 8);

@@ -37,7 +37,7 @@ static noinline void fail_head(struct zroce_qp *qp)
 	if (!reclaim_buffers(qp))
 		return;
 	spin_lock(&qp->resp.lock);
-	if (qp->service == ZROCE_OP_RC)
+	if (qp->reliable)
 		zroce_qp_set_error(qp);
 	else if (qp->state != IB_QPS_ERR)
 		WRITE_ONCE(qp->state, IB_QPS_SQE);
@@ -195,7 +195,7 @@ static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
 	struct zroce_cursor to __uninitialized;
 	bool placed;
 
-	if (atomic ? pkt->opcode != ZROCE_OP_ATOMIC_ACK :
+	if (atomic ? !zroce_op_is(pkt, ATOMIC_ACK) :
 		     !(pkt->flags & ZROCE_PKT_PAYLOAD) || pkt->length != length)
 		return IB_WC_BAD_RESP_ERR;
 	zroce_open_buffers(&to, qp, request, offset, IB_ACCESS_LOCAL_WRITE);
@@ -341,7 +341,7 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 			receive_sack(qp, pkt, psn, now);
 		else if (unlikely(!psn_within(psn, board->una, board->max_psn)))
 			zroce_qp_stat(qp, rx_drop_stale);
-		else if (pkt->opcode == ZROCE_OP_ACK)
+		else if (zroce_op_is(pkt, ACK))
 			receive_ack(qp, pkt->syndrome, psn, now);
 		else
 			n = receive_response(qp, pkt, count, psn, now);
@@ -351,6 +351,10 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 		}
 	}
 	if (unlikely(!zroce_requester_active(qp))) {
+		/* A QP that stays in RTR, as XRC targets may, hears the answer to its HELLO here. */
+		if (count && pkt->opcode == ZROCE_OP_SACK &&
+		    zroce_extension_accept(&qp->extension, &qp->nic->port, qp->peer, pkt))
+			count--;
 		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
 		return;
 	}

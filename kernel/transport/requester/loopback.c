@@ -64,7 +64,7 @@ static noinline enum zroce_outcome pull(struct zroce_qp *qp, struct zroce_qp *pe
 	zroce_build_read_request(pkt, qp, request, psn, count);
 	zroce_open_buffers(&to, qp, request, (psn - request->first_psn) << qp->mtu_shift,
 			   IB_ACCESS_LOCAL_WRITE);
-	if (pkt->opcode == ZROCE_OP_READ_REQUEST) {
+	if (zroce_op_is(pkt, READ_REQUEST)) {
 		outcome = zroce_execute_read(peer, pkt, &to);
 		pkt->length = pkt->reth.length;
 	} else {
@@ -97,7 +97,7 @@ static enum zroce_outcome execute(struct zroce_run *run, struct zroce_qp *peer,
 	run->budget -= max_t(u32, pkt.length, ZROCE_REQUEST_COST);
 	if (likely(!outcome))
 		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
-	else if (outcome == ZROCE_BAD_SOURCE || qp->service == ZROCE_OP_RC)
+	else if (outcome == ZROCE_BAD_SOURCE || qp->reliable)
 		return outcome;
 	/* UC goes on, whatever the peer made of it. */
 	zroce_responder_advance(peer, count);
@@ -131,7 +131,7 @@ bool zroce_loopback_connected(struct zroce_run *run, struct zroce_request *reque
 	}
 	spin_unlock(&peer->resp.lock);
 
-	if (unlikely(syndrome) && qp->service == ZROCE_OP_RC) {
+	if (unlikely(syndrome) && qp->reliable) {
 		zroce_completer_nak(qp, qp->req.board.next_psn, syndrome, run->now);
 		run->stop = ZROCE_STOP_BLOCKED;
 	}

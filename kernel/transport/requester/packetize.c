@@ -50,6 +50,7 @@ void zroce_open_message(struct zroce_message *message, struct zroce_packet *pkt,
 		pkt->src_qpn = qp->qpn;
 	} else {
 		pkt->qpn = qp->dest_qpn;
+		pkt->srqn = wqe->srq_number;
 		pkt->reth = (struct zroce_reth) { wqe->remote_addr, wqe->rkey, request->length };
 	}
 	message->opcodes = &opcodes[wqe->opcode];
@@ -77,29 +78,30 @@ void zroce_build_read_request(struct zroce_packet *pkt, const struct zroce_qp *q
 		.qpn = qp->dest_qpn,
 		.psn = psn,
 		.reth = { wqe->remote_addr + offset, wqe->rkey },
+		.srqn = wqe->srq_number,
 		.ack_request = true,
 	};
 	switch (wqe->opcode) {
 	case ZROCE_WR_READ:
-		zroce_packet_set_opcode(pkt, ZROCE_OP_READ_REQUEST);
+		zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_READ_REQUEST);
 		pkt->reth.length = min(request->length - offset, count << qp->mtu_shift);
 		break;
 	case ZROCE_WR_CMP_SWAP:
-		zroce_packet_set_opcode(pkt, ZROCE_OP_CMP_SWAP);
+		zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_CMP_SWAP);
 		pkt->compare = wqe->atomic.compare_add;
 		pkt->swap_add = wqe->atomic.swap;
 		break;
 	case ZROCE_WR_FETCH_ADD:
-		zroce_packet_set_opcode(pkt, ZROCE_OP_FETCH_ADD);
+		zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_FETCH_ADD);
 		pkt->swap_add = wqe->atomic.compare_add;
 		break;
 	case ZROCE_WR_ATOMIC_WRITE:
-		zroce_packet_set_opcode(pkt, ZROCE_OP_ATOMIC_WRITE);
+		zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_ATOMIC_WRITE);
 		pkt->reth.length = sizeof(u64);
 		pkt->length = sizeof(u64);
 		break;
 	default:
-		zroce_packet_set_opcode(pkt, ZROCE_OP_FLUSH);
+		zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_FLUSH);
 		pkt->reth.length = wqe->flush.length;
 		pkt->feth = (wqe->flush.placement & ZROCE_FETH_PLACEMENT) |
 			    (wqe->flush.selectivity ? ZROCE_FETH_WHOLE_REGION : 0);

@@ -26,7 +26,7 @@ int zroce_requester_init(struct zroce_qp *qp)
 	spin_lock_init(&qp->req.lock);
 	zroce_zerocopy_init(&qp->req.zerocopy);
 	zroce_reorder_init(&qp->req.reorder, &qp->nic->port, &qp->nic->held_bytes);
-	return qp->service == ZROCE_OP_RC ? zroce_scoreboard_init(&qp->req.board) : 0;
+	return qp->reliable ? zroce_scoreboard_init(&qp->req.board) : 0;
 }
 
 void zroce_requester_cleanup(struct zroce_qp *qp)
@@ -129,7 +129,7 @@ static noinline bool take_back_batch(struct zroce_run *run)
 	struct zroce_qp *qp = run->qp;
 	struct zroce_requester *req = &qp->req;
 
-	if (qp->service != ZROCE_OP_RC &&
+	if (!qp->reliable &&
 	    (run->batch->status != ZROCE_TX_BUSY || req->retry.refusals >= MAX_REFUSALS))
 		return false;
 	/* The queue may be too short for any batch. */
@@ -156,7 +156,7 @@ static bool finish_pass(struct zroce_run *run)
 		return false;
 	status = run->batch->status;
 	pause = unlikely(status) && take_back_batch(run);
-	if (qp->service != ZROCE_OP_RC)
+	if (!qp->reliable)
 		zroce_scoreboard_skip(&req->board, 0, true);
 	else if (run->batch->batched)
 		zroce_gso_sent(&req->gso, run->batch);
@@ -293,7 +293,7 @@ static __flatten bool run_once(struct zroce_qp *qp, u64 now)
 	}
 	if (run.stop != ZROCE_STOP_IDLE)
 		zroce_sq_stay_busy(&qp->sq);
-	if (req->board.una != req->board.max_psn && qp->service == ZROCE_OP_RC)
+	if (req->board.una != req->board.max_psn && qp->reliable)
 		await_acks(&run);
 	req->softirq_bytes += ZROCE_RUN_BUDGET - run.budget + run.bytes_requested;
 	return run.stop == ZROCE_STOP_BUDGET;
@@ -328,7 +328,7 @@ static noinline void receive_cnp(struct zroce_qp *qp, u8 lane, u64 now)
 	/* Avoiding the lane is enough if others are faster. */
 	if (zroce_multipath_lags(&req->multipath, lane))
 		return;
-	if (qp->service == ZROCE_OP_RC && psn_before(board->acked, board->next_psn))
+	if (qp->reliable && psn_before(board->acked, board->next_psn))
 		path.oldest_age = zroce_us_to_ns(zroce_sent_age(zroce_sent_at(board, board->acked),
 								zroce_ns_to_us(now)));
 	/* The path that marks may be one that the QP has all but left. */
@@ -377,7 +377,7 @@ static void check_deadlines(struct zroce_qp *qp, u64 now)
 /* The timer has expired. Follow this with a run, which sends any probes and sets it again. */
 void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 {
-	if (zroce_requester_active(qp) && qp->service == ZROCE_OP_RC &&
+	if (zroce_requester_active(qp) && qp->reliable &&
 	    qp->req.board.una != qp->req.board.max_psn)
 		check_deadlines(qp, now);
 }

@@ -204,7 +204,7 @@ noinline __flatten void zroce_transmit_connected(struct zroce_run *run,
 	struct zroce_qp *qp = run->qp;
 	u32 psn = qp->req.board.next_psn, flags = zroce_gso_flags(&qp->req.gso, psn);
 
-	if (qp->service != ZROCE_OP_RC) {
+	if (!qp->reliable) {
 		zroce_steer(run->batch, qp, 0, flags ?: ZROCE_TX_CHECKSUM);
 		send_unreliably(run, request, request->end_psn - psn);
 		return;

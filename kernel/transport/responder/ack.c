@@ -90,7 +90,7 @@ void zroce_ack_expire(struct zroce_qp *qp, u64 now)
 
 static void build_ack(const struct zroce_qp *qp, struct zroce_packet *pkt, u8 nak)
 {
-	zroce_packet_set_opcode(pkt, ZROCE_OP_ACK);
+	zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_ACK);
 	pkt->solicited = false;
 	pkt->ack_request = false;
 	pkt->qpn = qp->dest_qpn;

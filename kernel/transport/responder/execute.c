@@ -23,6 +23,11 @@ static const struct {
 	[ZROCE_RECV_RING_CORRUPT]	= { ZROCE_NAK_OPERATION, 0, IB_EVENT_QP_FATAL },
 };
 
+static const struct zroce_domain *rkeys(const struct zroce_qp *qp)
+{
+	return &qp->resp.receiver.remote;
+}
+
 void zroce_execute_reset(struct zroce_qp *qp)
 {
 	qp->resp.executor = (struct zroce_executor) {};
@@ -44,16 +49,14 @@ u8 zroce_outcome_syndrome(const struct zroce_qp *qp, enum zroce_outcome outcome)
 /* Act on a request that was not executed. UC and UD drop it, unless the receive is at fault. */
 noinline void zroce_execute_refused(struct zroce_qp *qp, enum zroce_outcome outcome)
 {
-	bool reliable = qp->service == ZROCE_OP_RC;
-
-	if (!reliable)
+	if (!qp->reliable)
 		zroce_execute_abort(qp);
 	if (outcome < ZROCE_BAD_OPERATION)
 		return;
 	zroce_qp_stat(qp, rx_refused_requests);
-	if (!reliable && outcome < ZROCE_RECV_TOO_SHORT)
+	if (!qp->reliable && outcome < ZROCE_RECV_TOO_SHORT)
 		return;
-	if (reliable && qp->resp.executor.write_refused)
+	if (qp->reliable && qp->resp.executor.write_refused)
 		zroce_post_count(qp, ZROCE_COUNT_REMOTE_WRITE, false);
 	if (!faults[outcome].recv_status) {
 		zroce_qp_fail(qp, faults[outcome].event);
@@ -61,6 +64,20 @@ noinline void zroce_execute_refused(struct zroce_qp *qp, enum zroce_outcome outc
 		zroce_recv_fail(qp, faults[outcome].recv_status);
 		zroce_recv_flush(qp);
 	}
+}
+
+/* A message that has begun must keep to its SRQ. */
+static noinline bool select_srq(struct zroce_qp *qp, u32 srqn)
+{
+	const struct zroce_receiver *receiver = &qp->resp.receiver;
+
+	return (srqn == receiver->srqn || !(qp->resp.executor.kind || receiver->taken)) &&
+	       zroce_recv_select(qp, srqn);
+}
+
+static bool bad_srq(struct zroce_qp *qp, const struct zroce_packet *pkt)
+{
+	return unlikely(pkt->flags & ZROCE_PKT_XRCETH) && !select_srq(qp, pkt->srqn);
 }
 
 static enum zroce_outcome take_recv(struct zroce_qp *qp)
@@ -105,7 +122,7 @@ static enum zroce_outcome check_send(struct zroce_qp *qp, const struct zroce_pac
 	enum zroce_outcome outcome = check_recv(qp, offset, pkt->length, to);
 
 	if (!outcome && pkt->flags & ZROCE_PKT_IETH &&
-	    !zroce_region_may_invalidate(&qp->domain, pkt->invalidate_key))
+	    !zroce_region_may_invalidate(rkeys(qp), pkt->invalidate_key))
 		return ZROCE_BAD_RKEY_WITH_RECV;
 	return outcome;
 }
@@ -127,7 +144,7 @@ static enum zroce_outcome check_write(struct zroce_qp *qp, const struct zroce_pa
 		if (outcome)
 			return outcome;
 	}
-	if (zroce_cursor_open_key(to, &qp->domain, reth->rkey, reth->va + offset, left,
+	if (zroce_cursor_open_key(to, rkeys(qp), reth->rkey, reth->va + offset, left,
 				  IB_ACCESS_REMOTE_WRITE))
 		return ZROCE_EXECUTED;
 	/* On the wire a longer WRITE is refused before the packet that takes the receive. */
@@ -174,7 +191,7 @@ static noinline enum zroce_outcome commit_recv(struct zroce_qp *qp, const struct
 	struct zroce_cqe cqe = { .byte_len = length, .src_qp = qp->dest_qpn };
 
 	if (pkt->flags & ZROCE_PKT_IETH &&
-	    !zroce_region_invalidate(&qp->domain, pkt->invalidate_key, true))
+	    !zroce_region_invalidate(rkeys(qp), pkt->invalidate_key, true))
 		return ZROCE_BAD_RKEY_WITH_RECV;
 	complete_recv(qp, pkt, &cqe);
 	return ZROCE_EXECUTED;
@@ -225,11 +242,13 @@ enum zroce_outcome zroce_execute_data(struct zroce_qp *qp, const struct zroce_pa
 	enum zroce_outcome outcome;
 
 	lockdep_assert_held(&qp->resp.lock);
+	if (bad_srq(qp, pkt))
+		return ZROCE_BAD_REQUEST;
 	if (!(pkt->flags & ZROCE_PKT_FIRST)) {
 		if (executor->kind != kind)
 			return ZROCE_BAD_OPERATION;
 		offset = executor->offset;
-	} else if (unlikely(executor->kind) && qp->service == ZROCE_OP_RC) {
+	} else if (unlikely(executor->kind) && qp->reliable) {
 		return ZROCE_BAD_OPERATION;
 	}
 	outcome = kind == ZROCE_PKT_SEND ? check_send(qp, pkt, offset, &to) :
@@ -254,7 +273,7 @@ u32 zroce_execute_writes(struct zroce_qp *qp, const struct zroce_packet *pkt, u3
 
 	if (qp->resp.executor.kind || qp->completions.counted ||
 	    !(qp->access & IB_ACCESS_REMOTE_WRITE) ||
-	    !zroce_cursor_open_key(&to, &qp->domain, rkey, pkt->reth.va, 1, IB_ACCESS_REMOTE_WRITE))
+	    !zroce_cursor_open_key(&to, rkeys(qp), rkey, pkt->reth.va, 1, IB_ACCESS_REMOTE_WRITE))
 		return 0;
 	for (n = 0; n < count; n++, pkt++)
 		if (pkt->opcode != ZROCE_OP_WRITE_ONLY || pkt->reth.rkey != rkey ||
@@ -305,9 +324,9 @@ enum zroce_outcome zroce_execute_read(struct zroce_qp *qp, const struct zroce_pa
 
 	if (!may_reply(qp, IB_ACCESS_REMOTE_READ))
 		return ZROCE_BAD_OPERATION;
-	if (pkt->reth.length > ZROCE_MAX_MESSAGE)
+	if (pkt->reth.length > ZROCE_MAX_MESSAGE || bad_srq(qp, pkt))
 		return ZROCE_BAD_REQUEST;
-	if (!zroce_cursor_open_key(&from, &qp->domain, pkt->reth.rkey, pkt->reth.va,
+	if (!zroce_cursor_open_key(&from, rkeys(qp), pkt->reth.rkey, pkt->reth.va,
 				   pkt->reth.length, IB_ACCESS_REMOTE_READ))
 		return ZROCE_BAD_RKEY;
 	placed = !to || zroce_cursor_copy(to, &from, pkt->reth.length);
@@ -329,10 +348,10 @@ static enum zroce_outcome make_visible(struct zroce_qp *qp, const struct zroce_p
 	if ((pkt->feth & ZROCE_FETH_PLACEMENT) != ZROCE_FETH_GLOBAL)
 		return ZROCE_BAD_RKEY;
 	if (pkt->feth & ZROCE_FETH_WHOLE_REGION) {
-		if (!zroce_key_allows(&qp->domain, pkt->reth.rkey, IB_ACCESS_FLUSH_GLOBAL))
+		if (!zroce_key_allows(rkeys(qp), pkt->reth.rkey, IB_ACCESS_FLUSH_GLOBAL))
 			return ZROCE_BAD_RKEY;
 	} else {
-		if (!zroce_cursor_open_key(&cursor, &qp->domain, pkt->reth.rkey, pkt->reth.va,
+		if (!zroce_cursor_open_key(&cursor, rkeys(qp), pkt->reth.rkey, pkt->reth.va,
 					   pkt->reth.length, IB_ACCESS_FLUSH_GLOBAL))
 			return ZROCE_BAD_RKEY;
 		zroce_cursor_close(&cursor);
@@ -346,21 +365,21 @@ static u64 change_word(struct zroce_qp *qp, const struct zroce_packet *pkt, atom
 {
 	u64 value;
 
-	if (pkt->opcode == ZROCE_OP_ATOMIC_WRITE) {
+	if (zroce_op_is(pkt, ATOMIC_WRITE)) {
 		zroce_packet_read_payload(pkt, &value);
 		atomic64_set_release(word, value);
 		count_write(qp);
 		return 0;
 	}
 	zroce_qp_stat(qp, rx_atomic_requests);
-	if (pkt->opcode == ZROCE_OP_FETCH_ADD)
+	if (zroce_op_is(pkt, FETCH_ADD))
 		return atomic64_fetch_add(pkt->swap_add, word);
 	return atomic64_cmpxchg(word, pkt->compare, pkt->swap_add);
 }
 
 static enum zroce_outcome atomic(struct zroce_qp *qp, const struct zroce_packet *pkt, u64 *original)
 {
-	bool write = pkt->opcode == ZROCE_OP_ATOMIC_WRITE;
+	bool write = zroce_op_is(pkt, ATOMIC_WRITE);
 	u32 access = write ? IB_ACCESS_REMOTE_WRITE : IB_ACCESS_REMOTE_ATOMIC;
 	enum zroce_outcome outcome = ZROCE_EXECUTED;
 	struct zroce_cursor word;
@@ -369,7 +388,7 @@ static enum zroce_outcome atomic(struct zroce_qp *qp, const struct zroce_packet 
 		return ZROCE_BAD_OPERATION;
 	if (!IS_ALIGNED(pkt->reth.va, sizeof(u64)) || (write && pkt->reth.length != sizeof(u64)))
 		return ZROCE_BAD_REQUEST;
-	if (!zroce_cursor_open_key(&word, &qp->domain, pkt->reth.rkey, pkt->reth.va, sizeof(u64),
+	if (!zroce_cursor_open_key(&word, rkeys(qp), pkt->reth.rkey, pkt->reth.va, sizeof(u64),
 				   access))
 		return ZROCE_BAD_RKEY;
 	/* A zero-based window can shift an aligned address off its alignment. */
@@ -386,9 +405,11 @@ static enum zroce_outcome atomic(struct zroce_qp *qp, const struct zroce_packet 
 enum zroce_outcome zroce_execute_word(struct zroce_qp *qp, const struct zroce_packet *pkt,
 				      u64 *original)
 {
-	enum zroce_outcome outcome = pkt->opcode == ZROCE_OP_FLUSH ? make_visible(qp, pkt) :
-								     atomic(qp, pkt, original);
+	enum zroce_outcome outcome;
 
+	if (bad_srq(qp, pkt))
+		return ZROCE_BAD_REQUEST;
+	outcome = zroce_op_is(pkt, FLUSH) ? make_visible(qp, pkt) : atomic(qp, pkt, original);
 	qp->resp.executor.msn += !outcome;
 	return outcome;
 }

@@ -3,15 +3,21 @@
 #include <linux/slab.h>
 
 #include "transport/qp.h"
+#include "transport/responder/xrc.h"
 
 int zroce_recv_init(struct zroce_qp *qp)
 {
 	struct zroce_receiver *receiver = &qp->resp.receiver;
+	u32 max_sge = qp->xrcd ? ZROCE_MAX_SGE : 0;
 
+	receiver->rq = qp->rq;
 	receiver->domain = qp->domain;
-	receiver->domain.pd = qp->rq->pd;
-	receiver->recv = kzalloc(struct_size(receiver->recv, sge, qp->rq->max_sge),
-				 GFP_KERNEL_ACCOUNT);
+	receiver->remote = qp->domain;
+	if (qp->rq) {
+		receiver->domain.pd = qp->rq->pd;
+		max_sge = qp->rq->max_sge;
+	}
+	receiver->recv = kzalloc(struct_size(receiver->recv, sge, max_sge), GFP_KERNEL_ACCOUNT);
 	return receiver->recv ? 0 : -ENOMEM;
 }
 
@@ -24,8 +30,25 @@ void zroce_recv_reset(struct zroce_qp *qp)
 {
 	qp->resp.receiver.taken = false;
 	qp->resp.receiver.flushed = false;
-	if (!qp->rq->srq)
+	qp->resp.receiver.cq = qp->recv_cq;
+	if (qp->rq == &qp->own_rq)
 		zroce_rq_reset(qp->rq);
+}
+
+/* Have an XRC target use SRQ @srqn, its CQ and its PD. Return: whether it may. */
+bool zroce_recv_select(struct zroce_qp *qp, u32 srqn)
+{
+	const struct zroce_xrc_srq *srq = zroce_xrc_find(qp, srqn);
+	struct zroce_receiver *receiver = &qp->resp.receiver;
+
+	if (!srq)
+		return false;
+	receiver->srqn = srqn;
+	receiver->rq = srq->rq;
+	receiver->cq = srq->cq;
+	receiver->domain.pd = srq->rq->pd;
+	receiver->remote.pd = srq->rq->pd;
+	return true;
 }
 
 /* A request stays taken until it completes, even if its message is dropped or repeated. */
@@ -36,7 +59,7 @@ enum zroce_take_result zroce_recv_take(struct zroce_qp *qp)
 
 	if (receiver->taken)
 		return ZROCE_TAKEN;
-	result = zroce_rq_take(qp->rq, receiver->recv);
+	result = zroce_rq_take(receiver->rq, receiver->recv);
 	receiver->taken = result < ZROCE_TAKE_EMPTY;
 	return result;
 }
@@ -50,13 +73,18 @@ void zroce_recv_complete(struct zroce_qp *qp, struct zroce_cqe *cqe, bool solici
 	receiver->taken = false;
 	cqe->wr_id = receiver->recv->wr_id;
 	zroce_post_count(qp, ZROCE_COUNT_RECV, !cqe->status);
-	zroce_post_cqe(qp, qp->recv_cq, cqe, solicited);
+	zroce_post_cqe(qp, receiver->cq, cqe, solicited);
 }
 
 void zroce_recv_fail(struct zroce_qp *qp, u8 status)
 {
 	struct zroce_cqe cqe = { .status = status, .opcode = IB_WC_RECV };
 
+	/* A receive is lost with its SRQ. */
+	if (qp->xrcd && !zroce_recv_select(qp, qp->resp.receiver.srqn)) {
+		qp->resp.receiver.taken = false;
+		return;
+	}
 	zroce_qp_stat(qp, resp_cqe_error);
 	zroce_recv_complete(qp, &cqe, false);
 }
@@ -71,8 +99,8 @@ void zroce_recv_flush(struct zroce_qp *qp)
 	qp->resp.receiver.flushed = true;
 	if (qp->resp.receiver.taken)
 		zroce_recv_fail(qp, IB_WC_WR_FLUSH_ERR);
-	if (qp->rq->srq) {
-		if (first)
+	if (qp->rq != &qp->own_rq) {
+		if (first && (qp->rq || qp->xrcd))
 			zroce_post_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
 		return;
 	}

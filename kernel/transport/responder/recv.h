@@ -10,7 +10,12 @@ struct zroce_qp;
 
 struct zroce_receiver {
 	struct zroce_recv *recv;
-	struct zroce_domain domain;	/* an SRQ has a PD of its own */
+	/* On an XRC target these are those of SRQ srqn, and last only as long as the run. */
+	struct zroce_rq *rq;
+	struct zroce_cq *cq;
+	struct zroce_domain domain;	/* of the buffers: an SRQ has a PD of its own */
+	struct zroce_domain remote;	/* of rkeys */
+	u32 srqn;
 	bool taken;			/* recv holds a request that has not completed */
 	bool flushed;			/* since the QP failed */
 };
@@ -18,6 +23,7 @@ struct zroce_receiver {
 int zroce_recv_init(struct zroce_qp *qp);
 void zroce_recv_cleanup(struct zroce_qp *qp);
 void zroce_recv_reset(struct zroce_qp *qp);
+bool zroce_recv_select(struct zroce_qp *qp, u32 srqn);
 enum zroce_take_result zroce_recv_take(struct zroce_qp *qp);
 void zroce_recv_complete(struct zroce_qp *qp, struct zroce_cqe *cqe, bool solicited);
 void zroce_recv_fail(struct zroce_qp *qp, u8 status);

@@ -11,6 +11,7 @@
 #include "trace.h"
 #include "transport/payload.h"
 #include "transport/qp.h"
+#include "transport/responder/xrc.h"
 
 #define MIN_REPLIES	4
 #define MIN_DEFERRAL_NS	(100 * NSEC_PER_USEC)
@@ -18,7 +19,10 @@
 
 struct zroce_reply {
 	struct zroce_reth reth;		/* FLUSH and ATOMIC WRITE are answered like an empty READ */
-	u64 original;
+	union {
+		u64 original;
+		u32 srqn;		/* of an XRC READ */
+	};
 	u32 psn;
 	u32 sent;			/* packets so far */
 	u32 msn;
@@ -122,8 +126,10 @@ static struct zroce_reply *enqueue(struct zroce_qp *qp, const struct zroce_packe
 		.lane = pkt->lane,
 		.atomic = pkt->flags & ZROCE_PKT_ATOMIC_ETH,
 	};
-	if (pkt->opcode == ZROCE_OP_READ_REQUEST)
+	if (zroce_op_is(pkt, READ_REQUEST)) {
 		reply->reth = pkt->reth;
+		reply->srqn = pkt->srqn;
+	}
 	return reply;
 }
 
@@ -193,7 +199,7 @@ void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 	u64 original = 0;
 	u32 count = 1;
 
-	if (pkt->opcode == ZROCE_OP_READ_REQUEST) {
+	if (zroce_op_is(pkt, READ_REQUEST)) {
 		count = psns_for(pkt->reth.length, qp->mtu_shift);
 		known = count <= qp->resp.epsn - psn && qp->access & IB_ACCESS_REMOTE_READ;
 	} else if (pkt->flags & ZROCE_PKT_ATOMIC_ETH) {
@@ -244,7 +250,7 @@ bool zroce_reply_defer(struct zroce_qp *qp, enum zroce_tx_status status)
 static void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch, struct zroce_packet *pkt,
 			struct zroce_reply *reply)
 {
-	zroce_packet_set_opcode(pkt, ZROCE_OP_ACK);
+	zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_ACK);
 	pkt->syndrome = ZROCE_NAK_ACCESS;
 	zroce_batch_add(batch, pkt, NULL, 1);
 	reply->sent = packets_in(qp, reply);
@@ -252,6 +258,26 @@ static void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch, struct z
 		zroce_qp_stat(qp, rx_drop_stale);
 	else
 		zroce_execute_refused(qp, ZROCE_BAD_RKEY);
+}
+
+/* The key of an XRC READ belongs to the PD of the SRQ that it named. */
+static bool open_source(struct zroce_cursor *from, const struct zroce_qp *qp,
+			const struct zroce_reply *reply, u32 offset)
+{
+	const struct zroce_domain *domain = &qp->domain;
+	struct zroce_domain of_srq __uninitialized;
+
+	if (unlikely(qp->xrcd) && reply->reth.length) {
+		const struct zroce_xrc_srq *srq = zroce_xrc_find(qp, reply->srqn);
+
+		if (!srq)
+			return false;
+		of_srq = qp->domain;
+		of_srq.pd = srq->rq->pd;
+		domain = &of_srq;
+	}
+	return zroce_cursor_open_key(from, domain, reply->reth.rkey, reply->reth.va + offset,
+				     reply->reth.length - offset, IB_ACCESS_REMOTE_READ);
 }
 
 /* Add up to @count more packets of @reply to @batch. Return: their payload, in bytes. */
@@ -269,13 +295,12 @@ static u32 add_responses(struct zroce_qp *qp, struct zroce_batch *batch, struct 
 	};
 
 	if (reply->atomic) {
-		zroce_packet_set_opcode(&pkt, ZROCE_OP_ATOMIC_ACK);
+		zroce_packet_set_opcode(&pkt, qp->service + ZROCE_OP_ATOMIC_ACK);
 		zroce_batch_add(batch, &pkt, NULL, 1);
 		reply->sent = 1;
 		return 0;
 	}
-	if (!zroce_cursor_open_key(&message.from, &qp->domain, reply->reth.rkey,
-				   reply->reth.va + offset, left, IB_ACCESS_REMOTE_READ)) {
+	if (!open_source(&message.from, qp, reply, offset)) {
 		refuse_read(qp, batch, &pkt, reply);
 		return 0;
 	}

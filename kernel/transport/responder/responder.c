@@ -88,7 +88,7 @@ static noinline void execute_and_reply(struct zroce_qp *qp, const struct zroce_p
 	u64 original = 0;
 
 	if (zroce_reply_make_room(qp)) {
-		outcome = pkt->opcode == ZROCE_OP_READ_REQUEST ? zroce_execute_read(qp, pkt, NULL) :
+		outcome = zroce_op_is(pkt, READ_REQUEST) ? zroce_execute_read(qp, pkt, NULL) :
 			  zroce_execute_word(qp, pkt, &original);
 	} else if (zroce_extended(qp) || zroce_reply_repeating(qp)) {
 		/* Repeats can fill the queue too, and then the peer has not exceeded its depth. */
@@ -121,7 +121,7 @@ static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 
 	/* Let a READ see memory as it was, even if the request after it has no fence. */
 	if (unlikely(zroce_replies_pending(qp)) && pkt->flags & ZROCE_PKT_FIRST &&
-	    pkt->opcode != ZROCE_OP_READ_REQUEST) {
+	    !zroce_op_is(pkt, READ_REQUEST)) {
 		zroce_reply_send(qp);
 		if (!zroce_qp_receives(qp))
 			return 1;
@@ -248,7 +248,7 @@ void zroce_responder_receive(struct zroce_qp *qp, struct zroce_packet *packets, 
 	lockdep_assert_held(&qp->resp.lock);
 	if (unlikely(!qp->resp.established) && !(packets->flags & ZROCE_PKT_EXT))
 		establish(qp);
-	if (qp->service == ZROCE_OP_RC)
+	if (qp->reliable)
 		receive_reliably(qp, packets, count);
 	else
 		while (done != count && accepting(qp))

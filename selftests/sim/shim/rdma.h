@@ -7,7 +7,8 @@
 
 #define ROCE_V2_UDP_DPORT	4791
 
-enum ib_qp_type { IB_QPT_GSI = 1, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD };
+enum ib_qp_type { IB_QPT_GSI = 1, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD, IB_QPT_XRC_INI = 9,
+		  IB_QPT_XRC_TGT };
 enum ib_sig_type { IB_SIGNAL_ALL_WR, IB_SIGNAL_REQ_WR };
 
 enum ib_qp_state {
@@ -55,6 +56,7 @@ struct ib_event {
 };
 
 struct ib_pd { int unused; };
+struct ib_xrcd { int unused; };
 
 struct ib_cq {
 	struct ib_device *device;
@@ -81,6 +83,7 @@ struct ib_qp_cap { u32 max_send_wr, max_recv_wr, max_send_sge, max_recv_sge, max
 
 struct ib_qp_init_attr {
 	struct ib_qp_cap cap;
+	struct ib_xrcd *xrcd;
 	enum ib_sig_type sq_sig_type;
 	enum ib_qp_type qp_type;
 };
