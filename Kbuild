@@ -3,14 +3,16 @@ obj-m := zroce.o
 
 zroce-y := kernel/datapath.o kernel/main.o kernel/trace.o
 zroce-y += $(addprefix kernel/rxe/, commands.o ring.o slot.o)
-zroce-y += $(addprefix kernel/verbs/, ah.o context.o counters.o cq.o debugfs.o device.o dmabuf.o \
-	   gid.o mapping.o mr.o port.o post.o qp.o settings.o srq.o sysfs.o)
-zroce-y += $(addprefix kernel/transport/, control.o poller.o responder/mcast.o responder/xrc.o \
-	   runqueue.o)
+zroce-y += $(addprefix kernel/verbs/, advise.o ah.o context.o counters.o cq.o debugfs.o device.o \
+	   dm.o dmabuf.o gid.o mapping.o methods.o mr.o port.o post.o qp.o settings.o \
+	   srq.o sysfs.o)
+zroce-y += $(addprefix kernel/transport/, control.o poller.o responder/mcast.o \
+	   responder/paging.o responder/xrc.o runqueue.o)
 zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o opcodes.o packet.o \
 	   peer.o route.o scratch.o socket.o vlan.o)
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
-zroce-y += kernel/memory/region.o
+zroce-y += kernel/memory/pager.o kernel/memory/region.o
+zroce-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += kernel/memory/mirror.o
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o
 
 # The drop-in for rxe. Only "make install-rxe" installs it.

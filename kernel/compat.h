@@ -85,6 +85,13 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define ib_umem_get_va ib_umem_get
 #endif
 
+#ifdef HAVE_GUP_WITHOUT_VMAS
+#define zroce_get_user_pages_remote get_user_pages_remote
+#else
+#define zroce_get_user_pages_remote(mm, start, count, flags, pages, locked) \
+	get_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
 static inline void zroce_udp_accept_batches(struct sock *sk)
 {
 #ifdef HAVE_UDP_FLAGS
@@ -109,6 +116,12 @@ static inline void zroce_udp_accept_batches(struct sock *sk)
 #define IB_ACCESS_FLUSH_GLOBAL BIT(8)
 #define IB_WC_FLUSH 8
 #define IB_WC_ATOMIC_WRITE 9
+#endif
+
+#ifdef HAVE_ODP_FLUSH
+#define ZROCE_ODP_FLUSH_CAPS (IB_ODP_SUPPORT_FLUSH | IB_ODP_SUPPORT_ATOMIC_WRITE)
+#else
+#define ZROCE_ODP_FLUSH_CAPS 0
 #endif
 
 /* The last parameters of operations whose prototypes have changed. */

@@ -180,9 +180,12 @@ static int __init zroce_init(void)
 	if (!workqueue)
 		return -ENOMEM;
 	zroce_runqueues_init(workqueue);
-	err = zroce_rx_init();
+	err = zroce_pagers_init();
 	if (err)
 		goto destroy_workqueue;
+	err = zroce_rx_init();
+	if (err)
+		goto exit_pagers;
 	err = zroce_netns_init();
 	if (err)
 		goto exit_rx;
@@ -201,6 +204,8 @@ exit_netns:
 	zroce_netns_exit();
 exit_rx:
 	zroce_rx_exit();
+exit_pagers:
+	zroce_pagers_exit();
 destroy_workqueue:
 	destroy_workqueue(workqueue);
 	return err;
@@ -214,6 +219,7 @@ static void __exit zroce_exit(void)
 	zroce_debugfs_exit();
 	/* This waits for a removal that is still finishing, as it closes its socket last. */
 	zroce_netns_exit();
+	zroce_pagers_exit();
 	zroce_runqueues_exit();
 	destroy_workqueue(workqueue);
 	synchronize_net();

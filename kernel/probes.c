@@ -69,6 +69,11 @@ void (*probe)(struct sock *) = udp_tunnel_sock_release;
 #include <linux/dma-buf.h>
 void *probe = dma_buf_vmap_unlocked;
 
+#elif defined(PROBE_GUP_WITHOUT_VMAS)
+#include <linux/mm.h>
+long (*probe)(struct mm_struct *, unsigned long, unsigned long, unsigned int, struct page **,
+	      int *) = get_user_pages_remote;
+
 #elif defined(PROBE_UMEM_GET_VA)
 #include <rdma/ib_umem.h>
 void *probe = ib_umem_get_va;
@@ -81,6 +86,8 @@ static __maybe_unused void probe(const struct ib_device_ops *ops, struct uverbs_
 #if defined(PROBE_IB_FLUSH)
 	(void)IB_DEVICE_ATOMIC_WRITE;
 	(void)IB_DEVICE_FLUSH_GLOBAL;
+#elif defined(PROBE_ODP_FLUSH)
+	(void)IB_ODP_SUPPORT_ATOMIC_WRITE;
 #elif defined(PROBE_CREATE_CQ_ATTRS)
 	ops->create_cq(NULL, NULL, attrs);
 #elif defined(PROBE_RESIZE_USER_CQ)

@@ -65,7 +65,9 @@
 	stat(rx_drop_wrong_source)					\
 	stat(rx_drop_stale)						\
 	stat(rx_drop_hold_full)						\
-	stat(rx_drop_replies_full)
+	stat(rx_drop_replies_full)					\
+	stat(rx_drop_page_fault)					\
+	stat(page_faults)
 
 #define ZROCE_STAT_ID(name) ZROCE_STAT_##name,
 

@@ -183,7 +183,10 @@ struct zroce_cqe {
 	__u32 phase;			/* 1 on the first lap, 0 on the second, ... */
 };
 
-/* Either side may add atomically, and user space may also store. */
+/*
+ * Either side may add atomically, and user space may also store. An accelerator
+ * whose atomics are not coherent with the CPU's must be a counter's only writer.
+ */
 struct zroce_counter {
 	__aligned_u64 successes;
 	__aligned_u64 failures;
@@ -265,6 +268,24 @@ struct zroce_attach_counter {
 	__u32 counter;
 	__u32 events;
 	__u32 reserved;
+};
+
+struct zroce_dm_info {
+	struct zroce_mmap_info mmap;
+	__aligned_u64 length;
+};
+
+/* Methods of RDMA_VERBS_IOCTL, in the driver's name space of each object. */
+enum zroce_methods {
+	/* Of the device, for an imported context. It gives a struct zroce_alloc_context_resp. */
+	ZROCE_METHOD_OPEN_DOORBELL	= 0x1000,
+	/* Of device memory, named by its handle. It gives a struct zroce_dm_info. */
+	ZROCE_METHOD_QUERY_DM		= 0x1001,
+};
+
+enum zroce_method_attrs {
+	ZROCE_ATTR_RESPONSE		= 0x1000,
+	ZROCE_ATTR_HANDLE		= 0x1001,
 };
 
 /* On doorbell_fd. The first two take a QP number as the argument itself. */

@@ -2,6 +2,7 @@
 /* Checking keys, and moving from page to page and from SGE to SGE. */
 #include "memory/copy.h"
 #include "memory/cursor.h"
+#include "memory/mirror.h"
 
 void zroce_cursor_open_buffer(struct zroce_cursor *cursor, void *data, u32 length)
 {
@@ -78,9 +79,37 @@ static __always_inline bool enter(struct zroce_cursor *cursor, const struct zroc
 	/* The lock is now the cursor's, which sparse cannot follow. */
 	__release(&region->lock);
 	cursor->region = region;
+	cursor->entry = NULL;
 	cursor->position = addr - region->extent.iova + region->extent.offset;
 	cursor->beyond = length;
 	return true;
+}
+
+static noinline unsigned long find_entry(struct zroce_cursor *cursor)
+{
+	cursor->entry = zroce_mirror_find(cursor->region->extent.mirror, cursor->position);
+	return cursor->entry ? READ_ONCE(*cursor->entry) : 0;
+}
+
+/* Return: how many bytes are at cursor->addr now. */
+static noinline u32 next_mirrored_page(struct zroce_cursor *cursor)
+{
+	unsigned long entry = cursor->entry ? READ_ONCE(cursor->entry[1]) : 0;
+	u32 offset = offset_in_page(cursor->position);
+
+	if (likely(entry))
+		cursor->entry++;
+	else
+		entry = find_entry(cursor);
+	if (unlikely(!(entry & ZROCE_MIRROR_WRITABLE)) &&
+	    (!entry || cursor->access & ZROCE_WRITE_ACCESS)) {
+		cursor->entry = NULL;
+		cursor->status = ZROCE_CURSOR_ABSENT;
+		return 0;
+	}
+	cursor->status = ZROCE_CURSOR_OK;
+	cursor->addr = (void *)(entry & ~ZROCE_MIRROR_WRITABLE) + offset;
+	return min_t(u32, cursor->beyond, PAGE_SIZE - offset);
 }
 
 static __always_inline u32 next_page(struct zroce_cursor *cursor)
@@ -91,15 +120,11 @@ static __always_inline u32 next_page(struct zroce_cursor *cursor)
 
 	if (extent->pages) {
 		u32 page_size = 1U << extent->page_shift, offset = position & (page_size - 1);
-		void *page = extent->pages[position >> extent->page_shift];
 
-		if (unlikely(!page)) {
-			cursor->status = ZROCE_CURSOR_ABSENT;
-			cursor->contiguous = 0;
-			return 0;
-		}
 		length = min(length, page_size - offset);
-		cursor->addr = page + offset;
+		cursor->addr = extent->pages[position >> extent->page_shift] + offset;
+	} else if (ZROCE_HAVE_PAGING && extent->mirror) {
+		length = next_mirrored_page(cursor);
 	} else {
 		cursor->addr = (void *)(uintptr_t)position;
 	}
@@ -115,6 +140,7 @@ bool zroce_cursor_open_key(struct zroce_cursor *cursor, const struct zroce_domai
 {
 	if (likely(length && enter(cursor, domain, key, addr, length, access))) {
 		cursor->status = ZROCE_CURSOR_OK;
+		cursor->access = access;
 		cursor->sges_left = 0;
 		next_page(cursor);
 		return true;
@@ -130,6 +156,7 @@ bool zroce_cursor_seek(struct zroce_cursor *cursor, u64 addr, u32 length)
 
 	if (unlikely(!length || !zroce_extent_covers(extent, addr, length)))
 		return false;
+	cursor->entry = NULL;
 	cursor->position = addr - extent->iova + extent->offset;
 	cursor->beyond = length;
 	return next_page(cursor);

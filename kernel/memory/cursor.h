@@ -12,6 +12,9 @@
 #include "memory/region.h"
 #include "zroce-abi.h"
 
+#define ZROCE_WRITE_ACCESS \
+	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
+
 /* Why a cursor has no more bytes. */
 enum zroce_cursor_status {
 	ZROCE_CURSOR_OK,
@@ -25,13 +28,14 @@ struct zroce_cursor {
 	u32 beyond;			/* bytes of this SGE after those, */
 	u64 position;			/* which start here in the region */
 	struct zroce_region *region;
+	const unsigned long *entry;	/* in its mirror, of the page at addr; may be NULL */
 	enum zroce_cursor_status status;
+	u32 access;
 
 	u32 sges_left;			/* the rest is valid only if there are any */
 	const struct zroce_domain *domain;
 	const struct zroce_sge *sge;	/* the next, */
 	u32 skip;			/* less this many bytes */
-	u32 access;
 };
 
 void zroce_cursor_open_buffer(struct zroce_cursor *cursor, void *data, u32 length);

@@ -100,6 +100,26 @@ int zroce_region_set(struct zroce_region *region, const struct ib_pd *pd, u32 ac
 	return err;
 }
 
+/* Sleep until every cursor that is open on region @index, or on a window into it, has closed. */
+void zroce_region_wait_for_cursors(struct zroce_table *keys, u32 index)
+{
+	struct zroce_region *region;
+	bool has_windows = false;
+
+	rcu_read_lock();
+	region = zroce_table_object(keys, index, struct zroce_region, index);
+	if (region) {
+		local_bh_disable();
+		lock_out_readers(region);
+		has_windows = atomic_read_acquire(&region->windows);
+		write_unlock_bh(&region->lock);
+	}
+	rcu_read_unlock();
+	/* A cursor on a window has only the window's lock, but it is under RCU too. */
+	if (has_windows)
+		synchronize_rcu_expedited();
+}
+
 bool zroce_region_register(const struct zroce_domain *domain, u32 key, u32 access)
 {
 	struct zroce_region *region = zroce_region_find(domain, key);
@@ -129,7 +149,7 @@ static bool can_invalidate(const struct zroce_region *region, const struct zroce
 	if (region->kind == ZROCE_REGION_FAST)
 		return region->valid ? region->key == key : !remote;
 	return region->kind == ZROCE_WINDOW_TYPE_2 && region->key == key &&
-	       (region->valid ? !remote || region->qp_id == domain->qp_id : !remote);
+	       (region->valid ? region->qp_id == domain->qp_id : !remote);
 }
 
 /* Whether a peer's SEND may invalidate @key, asked before any of it is placed. */

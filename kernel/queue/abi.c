@@ -56,6 +56,10 @@ PIN(send_wqe, bind.lkey, 48);
 PIN(send_wqe, bind.access, 52);
 PIN(send_wqe, flush.placement, 44);
 PIN(send_wqe, flush.selectivity, 45);
+PIN(send_wqe, srq_number, 56);
+
+PIN_SIZE(dm_info, 24);
+PIN(dm_info, length, 16);
 
 PIN_SIZE(recv_wqe, 16);
 PIN(recv_wqe, num_sge, 8);

@@ -113,8 +113,8 @@ static bool has_room(struct zroce_cq *cq)
 {
 	if (likely(cq->tail - cq->seen_head < cq->ring.capacity))
 		return true;
-	if (cq->overflowed)
-		return false;
+	if (cq->ignores_overrun || cq->overflowed)
+		return cq->ignores_overrun;
 	WRITE_ONCE(cq->seen_head, load_head(cq));
 	return cq->tail - cq->seen_head < cq->ring.capacity;
 }

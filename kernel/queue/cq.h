@@ -26,6 +26,7 @@ struct zroce_cq {
 	struct ib_cq *ibcq;
 	bool kernel;
 	bool timestamps;
+	bool ignores_overrun;		/* a full ring is written over */
 	struct workqueue_struct *workqueue;
 	struct work_struct notify_work;
 };

@@ -72,6 +72,8 @@ static void take_turn(struct zroce_runnable *runnable)
 		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
 	if (zroce_timer_overdue(&qp->resp.timer))
 		expire(qp, &qp->resp.timer, ktime_get_ns());
+	else if (zroce_parked(qp))
+		zroce_responder_resume(qp);
 	zroce_responder_run(qp);
 	spin_unlock(&qp->resp.lock);
 
@@ -129,6 +131,26 @@ static void wake_trigger(struct zroce_waiter *waiter)
 	zroce_qp_schedule(container_of(waiter, struct zroce_qp, req.wqes.trigger));
 }
 
+static void wake_gather(struct zroce_pager *pager)
+{
+	zroce_qp_schedule(container_of(pager, struct zroce_qp, req.gather));
+}
+
+static void wake_scatter(struct zroce_pager *pager)
+{
+	zroce_qp_schedule(container_of(pager, struct zroce_qp, req.scatter));
+}
+
+static void wake_executor(struct zroce_pager *pager)
+{
+	zroce_qp_schedule(container_of(pager, struct zroce_qp, resp.executor.pager));
+}
+
+static void wake_replier(struct zroce_pager *pager)
+{
+	zroce_qp_schedule(container_of(pager, struct zroce_qp, resp.replier.pager));
+}
+
 void zroce_engine_init(struct zroce_qp *qp)
 {
 	qp->runnable.run = take_turn;
@@ -137,6 +159,10 @@ void zroce_engine_init(struct zroce_qp *qp)
 	zroce_peer_waiter_init(&qp->req.waiter, wake_requester);
 	zroce_peer_waiter_init(&qp->resp.replier.waiter, wake_responder);
 	zroce_waiter_init(&qp->req.wqes.trigger, wake_trigger);
+	qp->req.gather.wake = wake_gather;
+	qp->req.scatter.wake = wake_scatter;
+	qp->resp.executor.pager.wake = wake_executor;
+	qp->resp.replier.pager.wake = wake_replier;
 }
 
 /* The QP is in RESET, so whatever still runs starts nothing. */
@@ -176,8 +202,8 @@ static noinline void greet(struct zroce_qp *qp, const struct zroce_origin *origi
 			   const struct zroce_packet *pkt)
 {
 	/* A peer that never agrees soon has no news, and then costs no lock. */
-	u8 news = zroce_extension_news(&qp->extension, origin, pkt,
-				       data_race(qp->path.source_port));
+	u16 source_port = data_race(qp->path.source_port);
+	u8 news = zroce_extension_news(&qp->extension, origin, pkt, source_port);
 
 	if (!news)
 		return;

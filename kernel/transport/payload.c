@@ -149,3 +149,12 @@ u32 zroce_join_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 
 	}
 	return n;
 }
+
+/* Undo that, for a caller that is to see the packets again. */
+void zroce_split_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	if (count > 1) {
+		zroce_packet_set_opcode(pkt, pkt->opcode);
+		pkt->length = zroce_mtu(qp);
+	}
+}

@@ -30,5 +30,6 @@ enum zroce_cursor_status zroce_add_message(struct zroce_batch *batch, const stru
 					   struct zroce_packet *pkt, struct zroce_message *message,
 					   u32 count);
 u32 zroce_join_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 count);
+void zroce_split_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 count);
 
 #endif

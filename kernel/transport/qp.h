@@ -86,6 +86,9 @@ struct zroce_qp {
 #define zroce_mtu(qp)		(1U << (qp)->mtu_shift)
 #define zroce_extended(qp)	READ_ONCE((qp)->extension.agreed)
 
+#define zroce_qp_fetch_page(qp, ...) \
+	({ if (zroce_pager_fetch(__VA_ARGS__)) zroce_qp_stat(qp, page_faults); })
+
 /* Run both halves soon. */
 #define zroce_qp_schedule(qp)	zroce_runqueue_add(&(qp)->runnable)
 

@@ -89,8 +89,8 @@ static const struct file_operations doorbell_fops = {
 	.release = doorbell_close,
 };
 
-/* Give the process its doorbell fd. Do this last: an installed fd cannot be taken back. */
-static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
+/* Give the process a doorbell fd. Do this last: an installed fd cannot be taken back. */
+int zroce_doorbell_open(struct zroce_doorbell *doorbell, zroce_respond_fn *respond, void *to)
 {
 	struct zroce_alloc_context_resp response = {
 		.doorbell_fd = get_unused_fd_flags(O_CLOEXEC),
@@ -100,7 +100,7 @@ static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
 
 	if (response.doorbell_fd < 0)
 		return response.doorbell_fd;
-	err = zroce_respond(udata, &response, sizeof(response));
+	err = respond(to, &response);
 	file = err ? ERR_PTR(err) :
 		     anon_inode_getfile("[zroce-doorbell]", &doorbell_fops, doorbell, O_RDWR);
 	if (IS_ERR(file)) {
@@ -110,6 +110,11 @@ static int hand_out(struct zroce_doorbell *doorbell, struct ib_udata *udata)
 	kref_get(&doorbell->ref);
 	fd_install(response.doorbell_fd, file);
 	return 0;
+}
+
+static int respond_in_udata(void *udata, const struct zroce_alloc_context_resp *response)
+{
+	return zroce_respond(udata, response, sizeof(*response));
 }
 
 static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
@@ -126,7 +131,7 @@ static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	get_device(&ucontext->device->dev);
 	zroce_counters_init(&doorbell->counters);
 	to_zcontext(ucontext)->doorbell = doorbell;
-	err = hand_out(doorbell, udata);
+	err = zroce_doorbell_open(doorbell, respond_in_udata, udata);
 	if (err)
 		kref_put(&doorbell->ref, release_doorbell);
 	return err;
@@ -148,6 +153,12 @@ static void disassociate_ucontext(struct ib_ucontext *ucontext)
 {
 }
 
+/* Likewise, it lets a process import a context. */
+static int query_ucontext(struct ib_ucontext *ucontext, struct uverbs_attr_bundle *attrs)
+{
+	return 0;
+}
+
 static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	return zroce_object_get(pd, ZROCE_OBJECT_PD);
@@ -165,6 +176,7 @@ const struct ib_device_ops zroce_context_ops = {
 	.dealloc_pd = dealloc_pd,
 	.dealloc_ucontext = dealloc_ucontext,
 	.disassociate_ucontext = disassociate_ucontext,
+	.query_ucontext = query_ucontext,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, zroce_pd, ibpd),
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, zroce_context, ibcontext),

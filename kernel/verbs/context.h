@@ -16,4 +16,8 @@ struct zroce_doorbell {
 	struct zroce_mapping *counter_memory;
 };
 
+typedef int zroce_respond_fn(void *to, const struct zroce_alloc_context_resp *response);
+
+int zroce_doorbell_open(struct zroce_doorbell *doorbell, zroce_respond_fn *respond, void *to);
+
 #endif

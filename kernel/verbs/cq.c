@@ -13,7 +13,8 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 	struct zroce_cq *cq = &vcq->cq;
 	int err;
 
-	if (attr->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+	if (attr->flags & ~(IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION |
+			    (udata && !foreign ? IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN : 0)))
 		return -EOPNOTSUPP;
 	if (attr->cqe < 1 || attr->cqe > ZROCE_MAX_CQE)
 		return -EINVAL;
@@ -23,7 +24,8 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 	spin_lock_init(&vcq->poll_lock);
 	zroce_cq_init(cq, ibcq, to_zdev(ibcq->device)->nic.workqueue);
 	cq->kernel = !udata;
-	cq->timestamps = attr->flags;
+	cq->timestamps = attr->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	cq->ignores_overrun = attr->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
 	cq->ring = zroce_ring_shape(attr->cqe, sizeof(struct zroce_cqe));
 	err = foreign ? foreign->create_cq(vcq, attr->cqe, udata) :
 			zroce_resizable_create(&vcq->memory, &cq->ring, udata);

@@ -4,9 +4,11 @@
 #include <net/addrconf.h>
 
 #include "compat.h"
+#include "memory/mirror.h"
 #include "transport/control.h"
 #include "transport/responder/mcast.h"
 #include "verbs/device.h"
+#include "verbs/dm.h"
 #include "verbs/ops.h"
 #include "verbs/port.h"
 #include "verbs/sysfs.h"
@@ -24,6 +26,25 @@ static const struct zroce_limits own_limits = {
 	.other_objects = SZ_64K,
 	.gids = 256,
 };
+
+static void describe_paging(struct ib_device_attr *attr)
+{
+	u32 ud = IB_ODP_SUPPORT_SEND | IB_ODP_SUPPORT_RECV | IB_ODP_SUPPORT_SRQ_RECV;
+	u32 uc = ud | IB_ODP_SUPPORT_WRITE;
+	u32 rc = uc | IB_ODP_SUPPORT_READ | IB_ODP_SUPPORT_ATOMIC | ZROCE_ODP_FLUSH_CAPS;
+
+	attr->kernel_cap_flags |= IBK_ON_DEMAND_PAGING;
+	attr->odp_caps = (struct ib_odp_caps) {
+		.general_caps = IB_ODP_SUPPORT | IB_ODP_SUPPORT_IMPLICIT,
+		.per_transport_caps = {
+			.rc_odp_caps = rc,
+			.uc_odp_caps = uc,
+			.ud_odp_caps = ud,
+			.xrc_odp_caps = attr->device_cap_flags & IB_DEVICE_XRC ?
+					rc & ~IB_ODP_SUPPORT_RECV : 0,
+		},
+	};
+}
 
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			struct ib_udata *udata)
@@ -77,8 +98,12 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 			.max_cq_moderation_period = U16_MAX,
 		},
 	};
-	if (!dev->foreign)
+	if (!dev->foreign) {
 		attr->device_cap_flags |= IB_DEVICE_XRC;
+		attr->max_dm_size = ZROCE_MAX_DM_SIZE;
+	}
+	if (ZROCE_HAVE_PAGING)
+		describe_paging(attr);
 	return 0;
 }
 
@@ -121,14 +146,14 @@ static const struct ib_device_ops device_ops = {
 };
 
 static const struct ib_device_ops *const all_ops[] = {
-	&device_ops, &zroce_ah_ops, &zroce_context_ops, &zroce_counter_ops, &zroce_cq_ops,
-	&zroce_gid_ops, &zroce_mapping_ops, &zroce_mr_ops, &zroce_port_ops, &zroce_post_ops,
-	&zroce_qp_ops, &zroce_settings_ops, &zroce_srq_ops,
+	&device_ops, &zroce_advise_ops, &zroce_ah_ops, &zroce_context_ops, &zroce_counter_ops,
+	&zroce_cq_ops, &zroce_gid_ops, &zroce_mapping_ops, &zroce_mr_ops, &zroce_port_ops,
+	&zroce_post_ops, &zroce_qp_ops, &zroce_settings_ops, &zroce_srq_ops,
 };
 
 /* What another driver's ABI has no way to use. */
 static const struct ib_device_ops *const own_ops[] = {
-	&own_abi, &zroce_xrcd_ops,
+	&own_abi, &zroce_dm_ops, &zroce_xrcd_ops,
 };
 
 static void describe(struct zroce_device *dev, struct net_device *netdev)
@@ -147,6 +172,7 @@ static void describe(struct zroce_device *dev, struct net_device *netdev)
 		ibdev->uverbs_cmd_mask |= dev->foreign->commands;
 		ib_set_device_ops(ibdev, dev->foreign->ops);
 	} else {
+		ibdev->driver_def = zroce_methods;
 		for (i = 0; i < ARRAY_SIZE(own_ops); i++)
 			ib_set_device_ops(ibdev, own_ops[i]);
 	}

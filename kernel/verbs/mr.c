@@ -3,6 +3,8 @@
 #include <rdma/ib_umem.h>
 
 #include "compat.h"
+#include "memory/mirror.h"
+#include "verbs/dm.h"
 #include "verbs/dmabuf.h"
 #include "verbs/objects.h"
 #include "verbs/ops.h"
@@ -36,7 +38,17 @@ static void release_backing(struct zroce_backing *backing)
 {
 	ib_umem_release(backing->umem);
 	zroce_dmabuf_unmap(backing->dmabuf);
+	if (ZROCE_HAVE_PAGING && backing->extent.mirror)
+		zroce_mirror_destroy(backing->extent.mirror);
 	kvfree(backing->extent.pages);
+}
+
+static int set_region(struct zroce_region *region, struct ib_pd *pd, u32 access,
+		      const struct zroce_extent *extent)
+{
+	if (ZROCE_HAVE_PAGING && extent->mirror)
+		zroce_mirror_attach(extent->mirror, region);
+	return zroce_region_set(region, pd, access, extent);
 }
 
 /* The MR takes @backing over, and releases it if it fails. */
@@ -60,7 +72,7 @@ static struct ib_mr *create_mr(struct ib_pd *pd, enum zroce_region_kind kind, u3
 	if (kind == ZROCE_REGION_FAST)
 		region->staged = &mr->backing.extent;
 	else
-		zroce_region_set(region, pd, access, &backing->extent);
+		set_region(region, pd, access, &backing->extent);
 	return &mr->ibmr;
 }
 
@@ -83,19 +95,14 @@ static int set_range(struct zroce_extent *extent, u64 iova, u64 length, int acce
 	return length && extent->iova + (length - 1) < extent->iova ? -EINVAL : 0;
 }
 
-static int pin(struct zroce_backing *backing, struct ib_device *ibdev, u64 start, u64 length,
-	       u64 iova, int access)
+static int pin(struct zroce_backing *backing, struct ib_device *ibdev, int access)
 {
 	struct zroce_extent *extent = &backing->extent;
 	struct sg_page_iter iter;
 	struct ib_umem *umem;
 	size_t count = 0;
-	int err;
 
-	err = set_range(extent, iova, length, access);
-	if (err)
-		return err;
-	umem = ib_umem_get_va(ibdev, start, length, access);
+	umem = ib_umem_get_va(ibdev, backing->start, backing->length, access);
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	extent->pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*extent->pages),
@@ -113,11 +120,42 @@ static int pin(struct zroce_backing *backing, struct ib_device *ibdev, u64 start
 	return 0;
 }
 
+static int mirror(struct zroce_backing *backing, struct ib_device *ibdev)
+{
+	struct zroce_extent *extent = &backing->extent;
+	u64 start = backing->start;
+	struct zroce_mirror *mirror;
+
+	if (!ZROCE_HAVE_PAGING)
+		return -EOPNOTSUPP;
+	/* This asks for the implicit region, of the whole address space. */
+	if (backing->length == U64_MAX && !start)
+		extent->length = TASK_SIZE;
+	/* Above it an address may carry a tag, which the MMU notifier would not report. */
+	if (!extent->length || start > TASK_SIZE || extent->length > TASK_SIZE - start)
+		return -EINVAL;
+	mirror = zroce_mirror_create(&to_zdev(ibdev)->nic.keys, start, extent->length);
+	if (IS_ERR(mirror))
+		return PTR_ERR(mirror);
+	extent->mirror = mirror;
+	extent->offset = offset_in_page(start);
+	return 0;
+}
+
+static int back_with_user_memory(struct zroce_backing *backing, struct ib_device *ibdev, u64 start,
+				 u64 length, u64 iova, int access)
+{
+	backing->start = start;
+	backing->length = length;
+	return set_range(&backing->extent, iova, length, access) ?:
+	       access & IB_ACCESS_ON_DEMAND ? mirror(backing, ibdev) : pin(backing, ibdev, access);
+}
+
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				 ZROCE_REG_MR_LAST)
 {
 	struct zroce_backing backing = {};
-	int err = pin(&backing, pd->device, start, length, iova, access);
+	int err = back_with_user_memory(&backing, pd->device, start, length, iova, access);
 
 	return err ? ERR_PTR(err) : create_mr(pd, ZROCE_REGION_USER, access, &backing);
 }
@@ -139,36 +177,53 @@ static struct ib_mr *reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length
 	return create_mr(pd, ZROCE_REGION_USER, access, &backing);
 }
 
+static struct ib_mr *reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct ib_dm_mr_attr *attr,
+			       struct uverbs_attr_bundle *attrs)
+{
+	struct zroce_backing backing = {
+		.extent.offset = (uintptr_t)zroce_dm_memory(dm) + attr->offset,
+		.extent.length = attr->length,
+	};
+	struct ib_mr *mr;
+
+	if (attr->access_flags & IB_ACCESS_ON_DEMAND)
+		return ERR_PTR(-EINVAL);
+	mr = create_mr(pd, ZROCE_REGION_USER, attr->access_flags, &backing);
+	if (!IS_ERR(mr))
+		mr->length = attr->length;
+	return mr;
+}
+
 /* The MR keeps its key. uverbs serialises this with the MR's other commands. */
 static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
 				   int access, struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct zroce_mr *mr = to_zmr(ibmr);
 	struct zroce_backing backing = {};
-	bool repin = flags & IB_MR_REREG_TRANS;
+	bool replace = flags & IB_MR_REREG_TRANS;
 	int err = 0;
 
-	if (mr->backing.dmabuf)
+	if (!mr->backing.umem && !mr->backing.extent.mirror)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->access;
-	if (!repin) {
-		start = mr->backing.umem->address;
-		length = mr->backing.umem->length;
+	if (!replace) {
+		start = mr->backing.start;
+		length = mr->backing.length;
 		iova = ibmr->iova;
 		/* A read-only pin may be of copy-on-write pages, which must not be written. */
-		repin = (ib_access_writable(access) && !mr->backing.umem->writable) ||
-			(access ^ mr->access) & IB_ZERO_BASED;
+		replace = (mr->backing.umem && ib_access_writable(access) &&
+			   !mr->backing.umem->writable) ||
+			  (access ^ mr->access) & (IB_ZERO_BASED | IB_ACCESS_ON_DEMAND);
 	}
-	if (repin)
-		err = pin(&backing, ibmr->device, start, length, iova, access);
+	if (replace)
+		err = back_with_user_memory(&backing, ibmr->device, start, length, iova, access);
 	if (err)
 		return ERR_PTR(err);
-	err = zroce_region_set(mr->region, pd, access,
-			       repin ? &backing.extent : &mr->backing.extent);
+	err = set_region(mr->region, pd, access, replace ? &backing.extent : &mr->backing.extent);
 	if (!err) {
 		mr->access = access;
-		if (repin)
+		if (replace)
 			swap(mr->backing, backing);
 	}
 	release_backing(&backing);
@@ -249,6 +304,7 @@ const struct ib_device_ops zroce_mr_ops = {
 	.dereg_mr = dereg_mr,
 	.get_dma_mr = get_dma_mr,
 	.map_mr_sg = map_mr_sg,
+	.reg_dm_mr = reg_dm_mr,
 	.reg_user_mr = reg_user_mr,
 	.reg_user_mr_dmabuf = reg_user_mr_dmabuf,
 	.rereg_user_mr = rereg_user_mr,

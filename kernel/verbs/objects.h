@@ -39,6 +39,7 @@ struct zroce_device {
 	struct zroce_netns *netns;	/* whose socket this keeps open */
 	int ifindex;
 	atomic_t objects[ZROCE_NR_OBJECTS];
+	atomic_t dm_bytes;		/* of device memory */
 	u32 next_ah_number;
 	bool port_active;		/* under RTNL */
 
@@ -125,6 +126,8 @@ struct zroce_verbs_qp {
 /* What keeps an MR's memory in place. */
 struct zroce_backing {
 	struct zroce_extent extent;
+	u64 start;			/* these two are as the user gave them */
+	u64 length;
 	struct ib_umem *umem;
 	struct zroce_dmabuf *dmabuf;
 	u32 nr_pages;			/* these two are for fast registration */

@@ -5,10 +5,12 @@
 
 #include "verbs/objects.h"
 
+extern const struct ib_device_ops zroce_advise_ops;
 extern const struct ib_device_ops zroce_ah_ops;
 extern const struct ib_device_ops zroce_context_ops;
 extern const struct ib_device_ops zroce_counter_ops;
 extern const struct ib_device_ops zroce_cq_ops;
+extern const struct ib_device_ops zroce_dm_ops;
 extern const struct ib_device_ops zroce_gid_ops;
 extern const struct ib_device_ops zroce_mapping_ops;
 extern const struct ib_device_ops zroce_mr_ops;
@@ -18,6 +20,7 @@ extern const struct ib_device_ops zroce_qp_ops;
 extern const struct ib_device_ops zroce_settings_ops;
 extern const struct ib_device_ops zroce_srq_ops;
 extern const struct ib_device_ops zroce_xrcd_ops;
+extern const struct uapi_definition zroce_methods[];
 
 void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp);
 u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat);

@@ -25,7 +25,8 @@
 /* Every XRC request names its SRQ. */
 #define XRCETH_IF(service, f) \
 	((service) == ZROCE_OP_XRC && !((f) & ZROCE_PKT_RESPONSE) ? ZROCE_PKT_XRCETH : 0)
-#define OP(service, name, f) [(service) + ZROCE_OP_##name] = OPCODE((f) | XRCETH_IF(service, f))
+#define OP(service, name, f) \
+	[(service) + ZROCE_OP_##name] = OPCODE((f) | XRCETH_IF(service, f))
 
 #define CONNECTED_OPCODES(service)						\
 	OP(service, SEND_FIRST, SEND | FIRST),					\

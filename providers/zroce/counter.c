@@ -81,7 +81,8 @@ struct zrocedv_counter *zrocedv_create_counter(struct ibv_context *ibv_context)
 	struct zroce_context *context = to_zcontext(ibv_context);
 	struct zrocedv_counter *counter = NULL;
 
-	if (!zrocedv_is_supported(ibv_context->device))
+	/* An imported context would hand out the same entries as the original. */
+	if (!zrocedv_is_supported(ibv_context->device) || context->imported)
 		return zroce_fail(NULL, EOPNOTSUPP);
 	pthread_mutex_lock(&context->counter_lock);
 	if (!context->counters)

@@ -4,6 +4,8 @@
 
 #define SUPPORTED_WC_FLAGS	(IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | \
 				 IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define SUPPORTED_FLAGS		(IBV_CREATE_CQ_ATTR_SINGLE_THREADED | \
+				 IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
 
 static int create_ring(struct ibv_context *context, struct ibv_cq_init_attr_ex attr,
 		       struct zroce_cq *cq)
@@ -15,8 +17,10 @@ static int create_ring(struct ibv_context *context, struct ibv_cq_init_attr_ex a
 	struct ibv_create_cq_ex cmd = {};
 	int err;
 
-	/* The flags that we accept, and the parent domain, concern only the provider. */
-	attr.comp_mask = 0;
+	/* The other flag that we accept, and the parent domain, concern only the provider. */
+	attr.comp_mask &= IBV_CQ_INIT_ATTR_MASK_FLAGS;
+	if (attr.comp_mask)
+		attr.flags &= IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 	if (attr.wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 		attr.wc_flags |= IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
 	err = ibv_cmd_create_cq_ex(context, &attr, NULL, &cq->verbs,
@@ -41,7 +45,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	int err;
 
 	if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
-	    attr->wc_flags & ~SUPPORTED_WC_FLAGS || flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
+	    attr->wc_flags & ~SUPPORTED_WC_FLAGS || flags & ~SUPPORTED_FLAGS)
 		return zroce_fail(NULL, EOPNOTSUPP);
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
 		pd = attr->parent_domain;

@@ -70,10 +70,10 @@ static const struct verbs_context_ops context_ops = {
 
 static const struct verbs_context_ops *const all_ops[] = {
 	&context_ops, &zroce_domain_ops, &zroce_memory_ops, &zroce_cq_ops, &zroce_poll_ops,
-	&zroce_srq_ops, &zroce_qp_ops, &zroce_post_ops, &zroce_counter_ops,
+	&zroce_srq_ops, &zroce_qp_ops, &zroce_post_ops, &zroce_counter_ops, &zroce_dm_ops,
 };
 
-static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd, void *private)
+static struct verbs_context *open_context(struct ibv_device *device, int cmd_fd, bool imported)
 {
 	struct {
 		struct ib_uverbs_get_context_resp core;
@@ -88,18 +88,33 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd
 	if (!context)
 		return NULL;
 
-	err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), NULL,
-				  &resp.core, sizeof(resp));
+	if (imported)
+		err = ibv_cmd_query_context(&context->verbs.context, NULL) ?:
+		      zroce_open_doorbell(&context->verbs.context, &resp.driver);
+	else
+		err = ibv_cmd_get_context(&context->verbs, &cmd, sizeof(cmd), NULL,
+					  &resp.core, sizeof(resp));
 	if (err) {
 		verbs_uninit_context(&context->verbs);
 		return zroce_fail(context, err);
 	}
 
 	context->doorbell_fd = resp.driver.doorbell_fd;
+	context->imported = imported;
 	pthread_mutex_init(&context->counter_lock, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)
 		verbs_set_ops(&context->verbs, all_ops[i]);
 	return &context->verbs;
+}
+
+static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd, void *private)
+{
+	return open_context(device, cmd_fd, false);
+}
+
+static struct verbs_context *import_context(struct ibv_device *device, int cmd_fd)
+{
+	return open_context(device, cmd_fd, true);
 }
 
 /* Checked here, not at load, so that a stale provider is silent on a host with no zroce device. */
@@ -132,6 +147,7 @@ static const struct verbs_device_ops device_ops = {
 	.match_table = match_table,
 	.match_device = match_device,
 	.alloc_context = alloc_context,
+	.import_context = import_context,
 	.alloc_device = alloc_device,
 	.uninit_device = free_device,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Protection, thread and parent domains, and address handles. */
+/* Protection, thread, parent and XRC domains, and address handles. */
 #include "zroce.h"
 
 static void add_users(int *users, int count)
@@ -33,6 +33,22 @@ static struct ibv_pd *alloc_pd(struct ibv_context *context)
 		return NULL;
 	err = ibv_cmd_alloc_pd(context, &pd->ibv, &cmd, sizeof(cmd), &resp, sizeof(resp));
 	return err ? zroce_fail(pd, err) : &pd->ibv;
+}
+
+/* The handle is checked when it is first used. */
+static struct ibv_pd *import_pd(struct ibv_context *context, uint32_t handle)
+{
+	struct zroce_pd *pd = calloc(1, sizeof(*pd));
+
+	if (!pd)
+		return NULL;
+	pd->ibv = (struct ibv_pd){ .context = context, .handle = handle };
+	return &pd->ibv;
+}
+
+static void unimport_pd(struct ibv_pd *pd)
+{
+	free(pd);
 }
 
 /* The rings are the kernel's memory, so the caller's allocators are never needed. */
@@ -101,6 +117,29 @@ static int dealloc_td(struct ibv_td *td)
 	return 0;
 }
 
+static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
+{
+	struct verbs_xrcd *xrcd = calloc(1, sizeof(*xrcd));
+	struct ib_uverbs_open_xrcd_resp resp = {};
+	struct ibv_open_xrcd cmd = {};
+	int err;
+
+	if (!xrcd)
+		return NULL;
+	err = ibv_cmd_open_xrcd(context, xrcd, sizeof(*xrcd), attr, &cmd, sizeof(cmd),
+				&resp, sizeof(resp));
+	return err ? zroce_fail(xrcd, err) : &xrcd->xrcd;
+}
+
+static int close_xrcd(struct ibv_xrcd *xrcd)
+{
+	int err = ibv_cmd_close_xrcd((struct verbs_xrcd *)xrcd);
+
+	if (!err)
+		free(xrcd);
+	return err;
+}
+
 static struct ibv_ah *create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct zroce_ah *ah = calloc(1, sizeof(*ah));
@@ -132,8 +171,12 @@ const struct verbs_context_ops zroce_domain_ops = {
 	.alloc_parent_domain = alloc_parent_domain,
 	.alloc_pd = alloc_pd,
 	.alloc_td = alloc_td,
+	.close_xrcd = close_xrcd,
 	.create_ah = create_ah,
 	.dealloc_pd = dealloc_pd,
 	.dealloc_td = dealloc_td,
 	.destroy_ah = destroy_ah,
+	.import_pd = import_pd,
+	.open_xrcd = open_xrcd,
+	.unimport_pd = unimport_pd,
 };

@@ -65,6 +65,22 @@ static int dereg_mr(struct verbs_mr *mr)
 	return err;
 }
 
+static struct ibv_mr *import_mr(struct ibv_pd *pd, uint32_t handle)
+{
+	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+	int err;
+
+	if (!mr)
+		return NULL;
+	err = ibv_cmd_query_mr(pd, mr, handle);
+	return err ? zroce_fail(mr, err) : &mr->ibv_mr;
+}
+
+static void unimport_mr(struct ibv_mr *mr)
+{
+	free(mr);
+}
+
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct ibv_mw *mw = calloc(1, sizeof(*mw));
@@ -88,13 +104,16 @@ static int dealloc_mw(struct ibv_mw *mw)
 }
 
 const struct verbs_context_ops zroce_memory_ops = {
+	.advise_mr = ibv_cmd_advise_mr,
 	.alloc_mw = alloc_mw,
 	.dealloc_mw = dealloc_mw,
 	.dereg_mr = dereg_mr,
+	.import_mr = import_mr,
 	.reg_dmabuf_mr = reg_dmabuf_mr,
 	.reg_mr = reg_mr,
 #if HAVE_REG_MR_EX
 	.reg_mr_ex = reg_mr_ex,
 #endif
 	.rereg_mr = rereg_mr,
+	.unimport_mr = unimport_mr,
 };

@@ -58,6 +58,7 @@ static inline int write_request(struct zroce_qp *qp, uint32_t index, const struc
 	if (unlikely(wq_is_full(&qp->sq, index)))
 		return ENOMEM;
 	wqe = sq_begin(qp, index, wr->wr_id, opcode, wr->send_flags);
+	wqe->srq_number = wr->qp_type.xrc.remote_srqn & qp->srqn_mask;
 
 	switch (opcode) {
 	case IBV_WR_RDMA_WRITE:
@@ -182,7 +183,7 @@ static inline int post_receives(struct zroce_wq *rq, const struct zroce_qp *qp,
 static __attribute__((flatten)) int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 					      struct ibv_recv_wr **bad)
 {
-	if (unlikely(qp->srq || qp->state == IBV_QPS_RESET)) {
+	if (unlikely(!to_zqp(qp)->rq.ring.slot_count || qp->state == IBV_QPS_RESET)) {
 		*bad = wr;
 		return EINVAL;
 	}

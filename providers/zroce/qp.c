@@ -11,10 +11,13 @@
 #define RC_OPCODES	(UC_OPCODES | BIT(IBV_WR_RDMA_READ) | BIT(IBV_WR_SEND_WITH_INV) | \
 			 BIT(IBV_WR_ATOMIC_CMP_AND_SWP) | BIT(IBV_WR_ATOMIC_FETCH_AND_ADD))
 
+#define SRQN_MASK	0xffffff
+
 static uint32_t opcodes_of(enum ibv_qp_type type)
 {
 	switch (type) {
 	case IBV_QPT_RC:
+	case IBV_QPT_XRC_SEND:
 		return RC_OPCODES;
 	case IBV_QPT_UC:
 		return UC_OPCODES;
@@ -30,11 +33,11 @@ static uint64_t send_ops_of(enum ibv_qp_type type)
 	uint64_t ops = opcodes_of(type);
 
 #if HAVE_ATOMIC_WRITE
-	if (type == IBV_QPT_RC)
+	if (opcodes_of(type) == RC_OPCODES)
 		ops |= IBV_QP_EX_WITH_ATOMIC_WRITE;
 #endif
 #if HAVE_FLUSH
-	if (type == IBV_QPT_RC)
+	if (opcodes_of(type) == RC_OPCODES)
 		ops |= IBV_QP_EX_WITH_FLUSH;
 #endif
 	return ops;
@@ -48,17 +51,20 @@ static uint32_t create_flags_of(const struct ibv_qp_init_attr_ex *attr)
 static int check_init_attr(const struct ibv_qp_init_attr_ex *attr)
 {
 	const uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
-			       IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+			       IBV_QP_INIT_ATTR_SEND_OPS_FLAGS | IBV_QP_INIT_ATTR_XRCD;
+	bool target = attr->qp_type == IBV_QPT_XRC_RECV;
 
-	if (attr->comp_mask & ~known || !opcodes_of(attr->qp_type))
+	if (attr->comp_mask & ~known || !(opcodes_of(attr->qp_type) || target))
 		return EOPNOTSUPP;
 	if (create_flags_of(attr) & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
 		return EOPNOTSUPP;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
 	    attr->send_ops_flags & ~send_ops_of(attr->qp_type))
 		return EOPNOTSUPP;
+	if (target)
+		return attr->comp_mask & IBV_QP_INIT_ATTR_XRCD && attr->xrcd ? 0 : EINVAL;
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || !attr->send_cq ||
-	    !attr->recv_cq)
+	    (!attr->recv_cq && attr->qp_type != IBV_QPT_XRC_SEND))
 		return EINVAL;
 	return 0;
 }
@@ -87,6 +93,10 @@ static int create_rings(struct ibv_context *context, struct ibv_qp_init_attr_ex 
 	};
 	int err;
 
+	if (attr->qp_type == IBV_QPT_XRC_SEND) {
+		core_attr.recv_cq = NULL;
+		core_attr.srq = NULL;
+	}
 	err = ibv_cmd_create_qp_ex(context, &qp->verbs, &core_attr, &cmd.core, sizeof(cmd),
 				   &resp.core, sizeof(resp));
 	if (err)
@@ -98,10 +108,51 @@ static int create_rings(struct ibv_context *context, struct ibv_qp_init_attr_ex 
 		return err;
 	}
 	qp->sq.ring = zroce_wq_ring(&qp->mapping, &resp.driver.sq);
-	if (!attr->srq)
+	if (resp.driver.rq.slot_count)
 		qp->rq.ring = zroce_wq_ring(&qp->mapping, &resp.driver.rq);
 	attr->cap = core_attr.cap;
 	return 0;
+}
+
+/* An XRC target has no queues. Posting finds an empty ring, and no opcode that it may use. */
+static struct ibv_qp *finish_target(struct zroce_qp *qp, int err)
+{
+	static struct zroce_wq_control no_ring;
+
+	if (err)
+		return zroce_fail(qp, err);
+	qp->sq.ring.control = &no_ring;
+	return &qp->verbs.qp;
+}
+
+static int create_target(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+			 struct zroce_qp *qp)
+{
+	struct ibv_qp_init_attr_ex core_attr = {
+		.qp_context = attr->qp_context,
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = attr->xrcd,
+		/* A target has no use for it, but librdmacm reads it back. */
+		.pd = attr->comp_mask & IBV_QP_INIT_ATTR_PD ? attr->pd : NULL,
+	};
+	struct ib_uverbs_create_qp_resp resp = {};
+	struct ibv_create_qp cmd = {};
+
+	return ibv_cmd_create_qp_ex(context, &qp->verbs, &core_attr, &cmd, sizeof(cmd),
+				    &resp, sizeof(resp));
+}
+
+static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+	struct zroce_qp *qp = calloc(1, sizeof(*qp));
+	struct ib_uverbs_create_qp_resp resp = {};
+	struct ibv_open_qp cmd = {};
+
+	if (!qp)
+		return NULL;
+	return finish_target(qp, ibv_cmd_open_qp(context, &qp->verbs, sizeof(qp->verbs), attr,
+						 &cmd, sizeof(cmd), &resp, sizeof(resp)));
 }
 
 struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
@@ -115,6 +166,8 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp = calloc(1, sizeof(*qp));
 	if (!qp)
 		return NULL;
+	if (attr->qp_type == IBV_QPT_XRC_RECV)
+		return finish_target(qp, create_target(context, attr, qp));
 	if (create_flags_of(attr) & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
 		flags |= ZROCE_QP_BLOCK_OWN_MULTICAST;
 	err = create_rings(context, attr, flags, qp);
@@ -128,6 +181,7 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp->max_inline = attr->cap.max_inline_data;
 	qp->implied_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	qp->opcodes = opcodes_of(attr->qp_type);
+	qp->srqn_mask = attr->qp_type == IBV_QPT_XRC_SEND ? SRQN_MASK : 0;
 	qp->doorbell_fd = to_zcontext(context)->doorbell_fd;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
 		zroce_qp_set_wr_ops(&qp->verbs.qp_ex);
@@ -174,8 +228,9 @@ static int query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint
 
 static void discard_completions(struct ibv_qp *qp)
 {
-	zroce_cq_discard(qp->send_cq, qp->qp_num);
-	if (qp->recv_cq != qp->send_cq)
+	if (qp->send_cq)
+		zroce_cq_discard(qp->send_cq, qp->qp_num);
+	if (qp->recv_cq && qp->recv_cq != qp->send_cq)
 		zroce_cq_discard(qp->recv_cq, qp->qp_num);
 }
 
@@ -233,8 +288,10 @@ static int destroy_qp(struct ibv_qp *ibv_qp)
 		return err;
 	discard_completions(ibv_qp);
 	zroce_detach_counters(qp);
-	zroce_pd_put(ibv_qp->pd);
-	zroce_unmap(&qp->mapping);
+	if (ibv_qp->qp_type != IBV_QPT_XRC_RECV) {
+		zroce_pd_put(ibv_qp->pd);
+		zroce_unmap(&qp->mapping);
+	}
 	free(qp);
 	return 0;
 }
@@ -247,6 +304,7 @@ const struct verbs_context_ops zroce_qp_ops = {
 	.detach_mcast = ibv_cmd_detach_mcast,
 	.modify_qp = modify_qp,
 	.modify_qp_rate_limit = modify_qp_rate_limit,
+	.open_qp = open_qp,
 	.query_qp = query_qp,
 	.query_qp_data_in_order = query_qp_data_in_order,
 };

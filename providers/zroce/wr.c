@@ -172,6 +172,16 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ibv_qp, struct ibv_ah *ah, uint32_t
 		zrocedv_wqe_set_ud_addr(qp->batch.wqe, to_zah(ah)->number, qpn, qkey);
 }
 
+static void wr_set_xrc_srqn(struct ibv_qp_ex *ibv_qp, uint32_t srqn)
+{
+	struct zroce_qp *qp = to_zqp(ibv_qp);
+
+	if (unlikely(!qp->srqn_mask))
+		note(qp, EINVAL);
+	else if (qp->batch.wqe)
+		qp->batch.wqe->srq_number = srqn & qp->srqn_mask;
+}
+
 static inline void wr_set_sge_list(struct ibv_qp_ex *ibv_qp, size_t count,
 				   const struct ibv_sge *list)
 {
@@ -244,6 +254,7 @@ void zroce_qp_set_wr_ops(struct ibv_qp_ex *qp)
 #endif
 	qp->wr_bind_mw = wr_bind_mw;
 	qp->wr_set_ud_addr = wr_set_ud_addr;
+	qp->wr_set_xrc_srqn = wr_set_xrc_srqn;
 	qp->wr_set_sge = wr_set_sge;
 	qp->wr_set_sge_list = wr_set_sge_list;
 	qp->wr_set_inline_data = wr_set_inline_data;

@@ -20,6 +20,7 @@
 struct zroce_context {
 	struct verbs_context verbs;
 	int doorbell_fd;
+	bool imported;
 	struct zroce_counter_table *counters;	/* made on first use, under counter_lock */
 	pthread_mutex_t counter_lock;
 };
@@ -65,7 +66,7 @@ struct zroce_wq {
 };
 
 struct zroce_srq {
-	struct ibv_srq ibv;
+	struct verbs_srq verbs;
 	struct zroce_wq rq;
 	struct zroce_mapping mapping;
 };
@@ -85,6 +86,7 @@ struct zroce_qp {
 	struct zroce_batch batch;
 	uint32_t opcodes;			/* a bit for each that ibv_post_send() takes */
 	uint32_t max_inline;
+	uint32_t srqn_mask;			/* 0 but for XRC */
 	unsigned int implied_flags;		/* of every send request */
 	int doorbell_fd;
 	uint32_t rate_limit;
@@ -121,6 +123,7 @@ static inline uint64_t zroce_ns(const struct timespec *time)
 /* Each file sets its own verbs, and libibverbs refuses those that nobody sets. */
 extern const struct verbs_context_ops zroce_domain_ops;
 extern const struct verbs_context_ops zroce_memory_ops;
+extern const struct verbs_context_ops zroce_dm_ops;
 extern const struct verbs_context_ops zroce_cq_ops;
 extern const struct verbs_context_ops zroce_poll_ops;
 extern const struct verbs_context_ops zroce_srq_ops;
@@ -130,6 +133,10 @@ extern const struct verbs_context_ops zroce_counter_ops;
 
 /* release.c */
 bool zroce_release_matches(void);
+
+/* method.c */
+int zroce_open_doorbell(struct ibv_context *context, struct zroce_alloc_context_resp *resp);
+int zroce_query_dm(struct ibv_context *context, uint32_t handle, struct zroce_dm_info *info);
 
 /* domain.c */
 void zroce_pd_get(struct ibv_pd *pd);

@@ -70,6 +70,9 @@ carries() {
 	((carried >= least))
 }
 
+# pages COMMAND...: COMMAND succeeds, and uses on-demand paging.
+pages() { meter=page_faults carries 1 "$@"; }
+
 # listening PID PORT: whether its namespace listens there, by TCP or rdma_cm.
 listening() {
 	local tcp

@@ -2,15 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # fi_pingpong on each type of endpoint, with its data check and nothing in the environment.
+# Then with paging forced on, and with XRC.
 . "$(dirname "$0")/lib.sh"
 
 COUNT=8
 
-# exchange TYPE SIZE
+# exchange TYPE SIZE [VARIANT [WRAPPER]]
 exchange() {
 	local program=(fi_pingpong -p verbs -e "$1" -c -I "$COUNT" -S "$2")
 
-	check "fi_pingpong $1, $2 bytes" carries $((2 * COUNT * $2)) \
+	check "fi_pingpong $1, $2 bytes${3:+, $3}" carries $((2 * COUNT * $2)) "${@:4}" \
 		converse 47592 "${program[@]}" -- "${program[@]}" "$server"
 }
 
@@ -19,4 +20,6 @@ exchange msg "$MIB"
 exchange rdm "$KIB"
 exchange rdm "$MIB"
 exchange dgram 512
+FI_VERBS_USE_ODP=1 exchange rdm "$MIB" "paging forced on" pages
+FI_VERBS_PREFER_XRC=1 FI_OFI_RXM_USE_SRX=1 exchange rdm "$MIB" XRC
 finish

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
 # Open MPI between two hosts, over UCX and over libfabric. Debian's configuration
-# switches both off, so the command line names them; nothing else is set.
+# switches both off, so the command line names them; nothing else is set, but to force paging on.
 . "$(dirname "$0")/lib.sh"
 
 # What mpirun uses in place of ssh. A name and IPC of its own make b another machine.
@@ -24,4 +24,6 @@ check "two devices" exclusive_pair || finish
 least=$((4 * MIB - 16))
 check "allreduce over UCX" carries "$least" allreduce --mca pml ucx
 check "allreduce over libfabric" carries "$least" allreduce --mca pml cm --mca mtl ofi
+check "allreduce over libfabric, paging forced on" carries "$least" pages \
+	allreduce --mca pml cm --mca mtl ofi -x FI_VERBS_USE_ODP=1
 finish

@@ -9,7 +9,7 @@ COUNT=16
 
 # run NAME TEST SIZE ARGUMENT...: the server takes all its options from the client.
 run() {
-	check "ucx_perftest $2, $1" carries $((COUNT * $3)) \
+	check "ucx_perftest $2, $1" carries $((COUNT * $3)) ${under:+"$under"} \
 		converse 13337 unshare --ipc ucx_perftest -- \
 		ucx_perftest "$server" -t "$2" -s "$3" -n "$COUNT" -w 1 "${@:4}"
 }
@@ -22,6 +22,9 @@ run "UCX's own choice" tag_bw "$MIB"
 for transport in rc_verbs ud_verbs; do
 	UCX_TLS=$transport,ud_verbs run "$transport between hosts" tag_bw "$MIB"
 done
+# Not UCX_IB_REG_METHODS=odp, with which UCX 1.13 crashes as it closes any device.
+UCX_IB_REG_METHODS=direct UCX_IB_ODP_MAX_SIZE=inf UCX_TLS=rc_verbs,ud_verbs under=pages \
+	run "paging forced on" ucp_put_bw "$MIB" -B
 
 # Both ends now have to name one device, so make that send packets.
 together

@@ -9,6 +9,7 @@
 
 /* The headers after the BTH, a letter for each byte: x counts, a dot is reserved. */
 #define DETH		"xxxx.xxx"
+#define XRCETH		".xxx"
 #define RETH		"xxxxxxxxxxxxxxxx"
 #define ATOMIC_ETH	"xxxxxxxxxxxxxxxxxxxxxxxxxxxx"
 #define WORD		"xxxx"
@@ -31,6 +32,16 @@ static const struct layout layouts[256] = {
 	[0x12] = { WORD WORD WORD, 0 },	[0x13] = { ATOMIC_ETH, 0 },	[0x14] = { ATOMIC_ETH, 0 },
 	[0x16] = { WORD, ANY },		[0x17] = { WORD, ANY },		[0x1c] = { WORD RETH, 0 },
 	[0x1d] = { RETH, 8 },		[0x64] = { DETH, ANY },		[0x65] = { DETH WORD, ANY },
+	[0xa0] = { XRCETH, ANY },		[0xa1] = { XRCETH, ANY },
+	[0xa2] = { XRCETH, ANY },		[0xa3] = { XRCETH WORD, ANY },
+	[0xa4] = { XRCETH, ANY },		[0xa5] = { XRCETH WORD, ANY },
+	[0xa6] = { XRCETH RETH, ANY },		[0xa7] = { XRCETH, ANY },
+	[0xa8] = { XRCETH, ANY },		[0xa9] = { XRCETH WORD, ANY },
+	[0xaa] = { XRCETH RETH, ANY },		[0xab] = { XRCETH RETH WORD, ANY },
+	[0xac] = { XRCETH RETH, 0 },		[0xb3] = { XRCETH ATOMIC_ETH, 0 },
+	[0xb4] = { XRCETH ATOMIC_ETH, 0 },	[0xb6] = { XRCETH WORD, ANY },
+	[0xb7] = { XRCETH WORD, ANY },		[0xbc] = { XRCETH WORD RETH, 0 },
+	[0xbd] = { XRCETH RETH, 8 },
 	[0x81] = { "................", 0 },
 	[0xe0] = { EXTENSION, 0 },	[0xe1] = { EXTENSION, 0 },	[0xe2] = { EXTENSION, 32 },
 };
@@ -38,8 +49,9 @@ static const struct layout layouts[256] = {
 static inline struct layout layout_of(uint8_t opcode)
 {
 	bool unreliable_connected = opcode >= 0x20 && opcode <= 0x2b;
+	bool xrc_response = opcode >= 0xad && opcode <= 0xb2;
 
-	return layouts[unreliable_connected ? opcode - 0x20 : opcode];
+	return layouts[unreliable_connected || xrc_response ? opcode & 0x1f : opcode];
 }
 
 /* Return: the length of the payload, or a negative number for a bad packet. */

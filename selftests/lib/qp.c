@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <fcntl.h>
 #include <stdlib.h>
 
 #include "../../tools/lib/connect.h"
@@ -19,14 +20,57 @@ struct qp *qp_adopt(struct endpoint *ep, struct ibv_qp *made, const struct qp_op
 		.qp = made,
 		.send_cq = made->send_cq,
 		.recv_cq = made->recv_cq,
+		.srq = made->srq,
 	};
 	qp->options.type = made->qp_type;
 	if (options->buffer)
-		qp->buf = buffer_create(made->pd, options->buffer, ACCESS_ALL);
+		qp->buf = buffer_create(made->pd ?: options->pd ?: ep->pd, options->buffer,
+					ACCESS_ALL | options->on_demand * IBV_ACCESS_ON_DEMAND);
 	return qp;
 }
 
-struct qp *qp_create_with(struct endpoint *ep, const struct qp_options *options)
+struct ibv_xrcd *xrcd_open(struct endpoint *ep, const char *path)
+{
+	struct ibv_xrcd_init_attr init = {
+		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+		.fd = path ? open(path, O_RDONLY | O_CREAT, 0600) : -1,
+		.oflags = O_CREAT,
+	};
+
+	return must(ibv_open_xrcd(ep->context, &init));
+}
+
+struct ibv_srq *xrc_srq_create(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq)
+{
+	struct ibv_srq_init_attr_ex init = {
+		.attr = { .max_wr = 64, .max_sge = 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = pd,
+		.xrcd = xrcd,
+		.cq = cq,
+	};
+
+	return must(ibv_create_srq_ex(pd->context, &init));
+}
+
+static struct qp *create_target(struct endpoint *ep, const struct qp_options *options)
+{
+	struct ibv_qp_init_attr_ex init = {
+		.qp_type = IBV_QPT_XRC_RECV,
+		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
+		.xrcd = options->xrcd ?: xrcd_open(ep, NULL),
+	};
+	struct qp *qp = qp_adopt(ep, must(ibv_create_qp_ex(ep->context, &init)), options);
+
+	qp->options.xrcd = init.xrcd;
+	qp->recv_cq = cq_for(ep, options);
+	qp->srq = xrc_srq_create(init.xrcd, options->pd ?: ep->pd, qp->recv_cq);
+	return qp;
+}
+
+static struct qp *create_with_queues(struct endpoint *ep, const struct qp_options *options)
 {
 	struct ibv_qp_init_attr_ex init = {
 		.send_cq = options->send_cq ?: cq_for(ep, options),
@@ -52,6 +96,12 @@ struct qp *qp_create_with(struct endpoint *ep, const struct qp_options *options)
 	qp = qp_adopt(ep, must(ibv_create_qp_ex(ep->context, &init)), options);
 	qp->cap = init.cap;
 	return qp;
+}
+
+struct qp *qp_create_with(struct endpoint *ep, const struct qp_options *options)
+{
+	return options->type == IBV_QPT_XRC_RECV ? create_target(ep, options) :
+						   create_with_queues(ep, options);
 }
 
 void qp_destroy(struct qp *qp)
@@ -183,6 +233,9 @@ void qp_connect_to(struct qp *qp, const struct qp_card *card)
 struct qp *qp_pair_with(struct endpoint *a, struct endpoint *b, const struct qp_options *options)
 {
 	struct qp *first = qp_create_with(a, options);
+	struct qp_options second = *options;
 
-	return qp_connect(first, qp_create_with(b, options));
+	if (second.type == IBV_QPT_XRC_SEND)
+		second.type = IBV_QPT_XRC_RECV;
+	return qp_connect(first, qp_create_with(b, &second));
 }

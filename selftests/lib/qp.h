@@ -16,6 +16,7 @@ struct qp_options {
 	bool signal_all;
 	uint64_t send_ops;		/* IBV_QP_EX_WITH_*, for ibv_wr_*() */
 	size_t buffer;			/* the length of qp->buf; 0 for none */
+	bool on_demand;			/* qp->buf is paged on demand */
 	unsigned int access;		/* what the QP lets its peer do */
 	enum ibv_mtu mtu;		/* 0 for the most that both ports take */
 	uint32_t psn;
@@ -25,6 +26,7 @@ struct qp_options {
 
 	/* These belong to one endpoint, so they are for qp_create(), not qp_pair(). */
 	struct ibv_pd *pd;
+	struct ibv_xrcd *xrcd;
 	struct ibv_srq *srq;
 	struct ibv_cq *send_cq, *recv_cq;
 	struct ibv_comp_channel *channel;
@@ -45,6 +47,7 @@ struct qp {
 	struct ibv_cq *send_cq, *recv_cq;
 	struct buffer *buf;
 	struct qp *peer;
+	struct ibv_srq *srq;		/* for an XRC target, the one that its peer names */
 	struct ibv_ah *ah;		/* of a UD QP, to its peer */
 };
 
@@ -67,7 +70,11 @@ struct qp_card {
 struct qp_card qp_card(const struct qp *qp);
 void qp_connect_to(struct qp *qp, const struct qp_card *card);
 
-/* Two connected QPs. The one on @b is the peer of the one returned. */
+/* A domain of its own for @path NULL. */
+struct ibv_xrcd *xrcd_open(struct endpoint *ep, const char *path);
+struct ibv_srq *xrc_srq_create(struct ibv_xrcd *xrcd, struct ibv_pd *pd, struct ibv_cq *cq);
+
+/* Two connected QPs. The one on @b is the peer of the one returned, and for XRC the target. */
 struct qp *qp_pair_with(struct endpoint *a, struct endpoint *b, const struct qp_options *options);
 #define qp_pair(a, b, ...) MARKED(qp_pair_with(a, b, QP_OPTIONS(__VA_ARGS__)))
 

@@ -32,6 +32,8 @@ void build_send(const struct qp *qp, const struct request *request, struct ibv_s
 		.send_flags = request->flags | (request->quiet ? 0 : IBV_SEND_SIGNALED),
 		.imm_data = invalidates ? request->imm : htonl(request->imm),
 	};
+	if (qp->options.type == IBV_QPT_XRC_SEND && qp->peer->srq)
+		ok(ibv_get_srq_num(qp->peer->srq, &wr->qp_type.xrc.remote_srqn));
 	if (qp->options.type == IBV_QPT_UD) {
 		wr->wr.ud.ah = qp->ah;
 		wr->wr.ud.remote_qpn = qp->peer ? qp->peer->qp->qp_num : 0;
@@ -72,8 +74,8 @@ int try_post_recv(struct qp *qp, const struct request *request)
 		.num_sge = build_sge(qp, request, request->length, &sge),
 	};
 
-	if (qp->qp->srq)
-		return ibv_post_srq_recv(qp->qp->srq, &wr, &bad);
+	if (qp->srq)
+		return ibv_post_srq_recv(qp->srq, &wr, &bad);
 	return ibv_post_recv(qp->qp, &wr, &bad);
 }
 

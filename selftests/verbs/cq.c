@@ -214,6 +214,25 @@ TEST(overflow_fails_the_cq_and_its_qp)
 	expect_send_works(bystander, 100);
 }
 
+TEST(overrun_is_ignored_on_request)
+{
+	struct ibv_cq *cq = ibv_cq_ex_to_cq(must(ibv_create_cq_ex(b->context,
+		&(struct ibv_cq_init_attr_ex){
+			.cqe = 4,
+			.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+			.flags = IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN,
+		})));
+	struct qp *qp = sender_to(a, b, cq);
+
+	/* After two more laps the ring looks right to a consumer that has not moved. */
+	for (int i = 0; i < 3 * cq->cqe; i++)
+		deliver(qp, i, 0);
+	expect_no_event(b);
+	expect_eq(qp_state(qp->peer), IBV_QPS_RTS);
+	for (int i = 2 * cq->cqe; i < 3 * cq->cqe; i++)
+		expect_wc(cq, i, IBV_WC_SUCCESS);
+}
+
 TEST(destroying_a_qp_discards_only_its_own_completions)
 {
 	struct ibv_cq *cq = create_cq(b, 16);

@@ -406,6 +406,18 @@ TEST(a_failed_pair_works_again_after_reset)
 	expect_transfer(qp->peer, .opcode = IBV_WR_RDMA_READ, .length = 9000);
 }
 
+/* rxe does the same, so programs that were written for it may count on this. */
+TEST(an_atomic_uses_8_bytes_of_a_longer_buffer)
+{
+	struct qp *qp = qp_pair(a, b);
+
+	memset(qp->buf->data, 0xff, 9);
+	post(qp, .opcode = IBV_WR_ATOMIC_FETCH_AND_ADD, .length = 9, .compare_add = 1);
+	expect_eq(expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS).byte_len, 8);
+	expect_zero(qp->buf->data, 8);
+	expect_eq(qp->buf->data[8], 0xff);
+}
+
 int main(int argc, char **argv)
 {
 	return run_tests(argc, argv);

@@ -277,24 +277,16 @@ TEST_EACH(count_of, kinds)
 
 TEST(what_is_absent_is_refused_and_not_advertised)
 {
-	struct ibv_xrcd_init_attr xrcd = {
-		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
-		.fd = -1,
-		.oflags = O_CREAT,
-	};
 	struct ibv_cq *cq = must(make_cq(a));
 	struct ibv_qp_init_attr raw = { .send_cq = cq, .recv_cq = cq, .cap = { 1, 1, 1, 1, 0 },
 					.qp_type = IBV_QPT_RAW_PACKET };
 	struct ibv_device_attr_ex device;
 
 	ok(ibv_query_device_ex(a->context, NULL, &device));
-	expect(!(a->limits.device_cap_flags & (IBV_DEVICE_XRC | IBV_DEVICE_AUTO_PATH_MIG |
+	expect(!(a->limits.device_cap_flags & (IBV_DEVICE_AUTO_PATH_MIG |
 					       IBV_DEVICE_MANAGED_FLOW_STEERING)));
-	expect(!device.odp_caps.general_caps && !device.max_dm_size && !device.tm_caps.flags);
-	expect(!ibv_open_xrcd(a->context, &xrcd) && errno == EOPNOTSUPP);
+	expect(!device.tm_caps.flags);
 	expect(!ibv_create_qp(a->pd, &raw) && errno == EOPNOTSUPP);
-	expect(!ibv_reg_mr(a->pd, &device, 1, IBV_ACCESS_ON_DEMAND));
-	expect(!ibv_alloc_dm(a->context, &(struct ibv_alloc_dm_attr){ .length = 8 }));
 }
 
 int main(int argc, char **argv)

@@ -11,18 +11,14 @@ from pathlib import Path
 
 from tap import Tap
 
-LEAST_PASSES = 105
+LEAST_PASSES = 135
 MANUAL = Path("Documentation/verbs.md")
 
 # What the manual calls the feature, and the tests that need it.
 ABSENT = {
-    "XRC": r"xrc",
-    "On-demand paging": r"test_odp\.",
     "Raw packet QPs": r"raw_qp|test_rss_traffic\.",
     "Flow steering": r"test_flow\.",
-    "Device memory": r"DMTest\.|\.DeviceMemory",
     "Tag matching": r"test_tag_matching\.",
-    "Imported contexts": r"test_shared_pd\.",
     "GPU memory": r"\.DmaBuf",
 }
 

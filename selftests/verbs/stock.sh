@@ -44,7 +44,8 @@ for program in ib_write_bw ib_read_bw ib_send_bw; do
 	benchmark "$program --post_list=8" "$SIZE"
 done
 
-for program in ibv_uc_pingpong ibv_srq_pingpong "ibv_rc_pingpong -t" "ibv_rc_pingpong -N"; do
+for program in ibv_uc_pingpong ibv_srq_pingpong "ibv_rc_pingpong -t" "ibv_rc_pingpong -N" \
+	"ibv_rc_pingpong -j"; do
 	# shellcheck disable=SC2086
 	check "$program" carries $((2 * COUNT * SIZE)) pingpong $program -c -n "$COUNT" -s "$SIZE"
 done

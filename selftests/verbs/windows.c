@@ -283,6 +283,15 @@ TEST(send_cannot_invalidate_the_window_of_another_qp)
 	expect_open(qp, rkey);
 }
 
+TEST(only_the_qp_that_bound_it_invalidates_locally)
+{
+	struct qp *qp = qp_pair(a, b);
+	uint32_t rkey = open_window(qp->peer, IBV_MW_TYPE_2)->rkey;
+
+	invalidate(qp_pair(a, b)->peer, rkey, IBV_WC_MW_BIND_ERR);
+	expect_open(qp, rkey);
+}
+
 TEST(local_invalidate_refuses_other_keys)
 {
 	struct qp *owner = qp_pair(a, b)->peer;

@@ -5,7 +5,8 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import clock, crc, drop_in, fabric, guest, instructions, posting, profile, scale, sweep
+from . import (clock, crc, drop_in, fabric, guest, instructions, paging, posting, profile, scale,
+               sweep)
 from .network import LINKS
 from .report import progress
 
@@ -26,6 +27,7 @@ SECTIONS = {
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
     "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),
     "incast": Section(fabric.crowd_table, guest.COUNTING, "4 to 500 QPs into one port"),
+    "paging": Section(paging.section, guest.COUNTING, "on-demand regions beside pinned ones"),
     "posting": Section(posting.section, guest.COUNTING, "ordinary, polled and triggered requests"),
     "crc": Section(crc.section, None, "the CRC and copy routines, natively"),
 }

@@ -22,16 +22,19 @@ static inline int connect_mask(enum ibv_qp_type type, enum ibv_qp_state state)
 	const int responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	const int requester = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
 			      IBV_QP_MAX_QP_RD_ATOMIC;
-	const bool datagram = type == IBV_QPT_UD, reliable = type == IBV_QPT_RC;
+	const bool datagram = type == IBV_QPT_UD;
+	const bool responds = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
+	const bool requests = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
 
 	switch (state) {
 	case IBV_QPS_INIT:
 		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
 		       (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
 	case IBV_QPS_RTR:
-		return IBV_QP_STATE | (datagram ? 0 : path) | (reliable ? responder : 0);
+		return IBV_QP_STATE | (datagram ? 0 : path) | (responds ? responder : 0);
 	case IBV_QPS_RTS:
-		return IBV_QP_STATE | IBV_QP_SQ_PSN | (reliable ? requester : 0);
+		return IBV_QP_STATE | IBV_QP_SQ_PSN | (requests ? requester : 0) |
+		       (responds ? IBV_QP_TIMEOUT : 0);
 	default:
 		return IBV_QP_STATE;
 	}

@@ -62,6 +62,12 @@ bool zroce_retry_count(struct zroce_retry *retry, u8 limit, u64 now)
 	return retry->retries++ < limit;
 }
 
+/* The QP goes back to una for a reason of its own, so the gap that follows is no loss. */
+void zroce_retry_went_back(struct zroce_retry *retry)
+{
+	retry->went_back = true;
+}
+
 static u64 rnr_delay(u8 code)
 {
 	/* From code 2 on the times go 20, 30, 40, 60, 80 us and so on, and 0 is the longest. */

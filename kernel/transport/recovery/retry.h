@@ -29,6 +29,7 @@ void zroce_retry_progress(struct zroce_retry *retry, u32 una, u32 acked, u64 now
 void zroce_retry_delivered(struct zroce_retry *retry, u64 now);
 void zroce_retry_excuse(struct zroce_retry *retry, u64 now);
 bool zroce_retry_count(struct zroce_retry *retry, u8 limit, u64 now);
+void zroce_retry_went_back(struct zroce_retry *retry);
 bool zroce_retry_rnr(struct zroce_retry *retry, u32 psn, u8 timer_code, u8 limit, u64 now);
 void zroce_retry_pause(struct zroce_retry *retry, u64 until);
 void zroce_retry_refused(struct zroce_retry *retry, bool briefly, u64 now);

@@ -22,6 +22,8 @@ static void flush(struct zroce_qp *qp, bool head_failed)
 	zroce_retry_reset(&req->retry, psn);
 	zroce_reorder_purge(&req->reorder);
 	zroce_peer_leave(qp->peer, &req->waiter);
+	zroce_pager_reset(&req->gather);
+	zroce_pager_reset(&req->scatter);
 }
 
 /* The QP is in ERR or SQE. */
@@ -132,30 +134,40 @@ static void implied_nak(struct zroce_qp *qp, u64 now)
 	}
 }
 
-static void rnr_nak(struct zroce_qp *qp, u32 psn, u8 timer_code, u64 now)
+/* A peer that is only @paging will be ready in the end, so its NAKs cost no retry. */
+static void rnr_nak(struct zroce_qp *qp, u32 psn, u8 timer_code, bool paging, u64 now)
 {
+	u8 limit = paging ? ZROCE_INFINITE_RNR_RETRY : qp->rnr_retry;
 	struct zroce_retry *retry = &qp->req.retry;
 
 	/* This may be a copy of the NAK whose pause has yet to end. */
 	if (retry->rnr_retries && retry->resume_at && psn == retry->rnr_psn)
 		return;
 	zroce_qp_stat(qp, rnr_nak_retry_err);
-	if (zroce_retry_rnr(retry, psn, timer_code, qp->rnr_retry, now))
+	if (zroce_retry_rnr(retry, psn, timer_code, limit, now))
 		go_back(qp);
 	else
 		fail_psn(qp, psn, IB_WC_RNR_RETRY_EXC_ERR, now);
 }
 
-noinline void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now)
+noinline void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, bool paging, u64 now)
 {
+	const struct zroce_scoreboard *board = &qp->req.board;
+	bool rnr = (syndrome & ZROCE_AETH_KIND_MASK) == ZROCE_AETH_RNR;
+
 	zroce_scoreboard_ack(&qp->req.board, psn);
 	zroce_complete(qp, now);
-	/* Over many paths, an RNR or sequence NAK can be overtaken by an ACK that outdates it. */
-	if (!zroce_requester_active(qp) ||
-	    (psn_before(psn, qp->req.board.acked) && syndrome <= ZROCE_NAK_SEQUENCE))
+	if (!zroce_requester_active(qp))
 		return;
-	if ((syndrome & ZROCE_AETH_KIND_MASK) == ZROCE_AETH_RNR) {
-		rnr_nak(qp, psn, syndrome & ZROCE_AETH_VALUE_MASK, now);
+	/*
+	 * Over many paths, an RNR or sequence NAK can be overtaken by an ACK that outdates
+	 * it. But a READ may be waiting for a page after later requests have been executed.
+	 */
+	if (psn_before(psn, board->acked) && syndrome <= ZROCE_NAK_SEQUENCE &&
+	    !(rnr && psn_within(psn, board->una, zroce_sq_request(&qp->sq, qp->sq.head)->end_psn)))
+		return;
+	if (rnr) {
+		rnr_nak(qp, psn, syndrome & ZROCE_AETH_VALUE_MASK, paging, now);
 	} else if (syndrome == ZROCE_NAK_SEQUENCE) {
 		zroce_qp_stat(qp, packet_seq_err);
 		if (!qp->req.retry.went_back)
@@ -171,10 +183,10 @@ noinline void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64
 	}
 }
 
-static void receive_ack(struct zroce_qp *qp, u8 syndrome, u32 psn, u64 now)
+static void receive_ack(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn, u64 now)
 {
-	if (unlikely((syndrome & ZROCE_AETH_KIND_MASK) != ZROCE_AETH_ACK)) {
-		zroce_completer_nak(qp, psn, syndrome, now);
+	if (unlikely((pkt->syndrome & ZROCE_AETH_KIND_MASK) != ZROCE_AETH_ACK)) {
+		zroce_completer_nak(qp, psn, pkt->syndrome, pkt->solicited, now);
 		return;
 	}
 	acknowledge(qp, psn + 1, now);
@@ -183,9 +195,22 @@ static void receive_ack(struct zroce_qp *qp, u8 syndrome, u32 psn, u64 now)
 		implied_nak(qp, now);
 }
 
-/* @pkt stands for @count responses, the first of which is for una. */
-static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
-			 struct zroce_packet *pkt, u32 count)
+/* If a page is absent, the response is dropped, and asked for again once the page has come. */
+static noinline void not_scattered(struct zroce_qp *qp, struct zroce_request *request,
+				   const struct zroce_cursor *to)
+{
+	if (to->status != ZROCE_CURSOR_ABSENT) {
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+		return;
+	}
+	zroce_qp_fetch_page(qp, &qp->req.scatter, to, request->length, qp->req.board.una);
+	zroce_retry_went_back(&qp->req.retry);
+	go_back(qp);
+}
+
+/* @pkt stands for @count responses, the first of which is for una. Return: whether it is placed. */
+static bool place_response(struct zroce_qp *qp, struct zroce_request *request,
+			   struct zroce_packet *pkt, u32 count)
 {
 	u32 offset = (qp->req.board.una - request->first_psn) << qp->mtu_shift;
 	bool atomic = request->wqe.opcode == ZROCE_WR_CMP_SWAP ||
@@ -196,30 +221,32 @@ static u8 place_response(struct zroce_qp *qp, struct zroce_request *request,
 	bool placed;
 
 	if (atomic ? !zroce_op_is(pkt, ATOMIC_ACK) :
-		     !(pkt->flags & ZROCE_PKT_PAYLOAD) || pkt->length != length)
-		return IB_WC_BAD_RESP_ERR;
+		     !(pkt->flags & ZROCE_PKT_PAYLOAD) || pkt->length != length) {
+		zroce_wqe_fail(qp, request, IB_WC_BAD_RESP_ERR);
+		return false;
+	}
 	zroce_open_buffers(&to, qp, request, offset, IB_ACCESS_LOCAL_WRITE);
 	placed = zroce_cursor_write(&to, atomic ? &original : pkt->payload, length);
+	if (unlikely(!placed))
+		not_scattered(qp, request, &to);
 	zroce_cursor_close(&to);
-	return placed ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+	return placed;
 }
 
 /* Place the response for una. Return: how many of the @count packets at @pkt that took. */
 static u32 expected_response(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count, u64 now)
 {
 	struct zroce_request *request = zroce_sq_request(&qp->sq, qp->sq.head);
-	u8 status = IB_WC_BAD_RESP_ERR;
 	u32 chunk_left = 1;
 
 	if (likely(request->traits & ZROCE_AWAITS_REPLY)) {
 		chunk_left = zroce_chunk_left(request, qp->req.board.una);
 		count = zroce_join_packets(qp, pkt, min(count, chunk_left));
-		status = place_response(qp, request, pkt, count);
+		if (likely(place_response(qp, request, pkt, count)))
+			zroce_scoreboard_placed(&qp->req.board, count, count == chunk_left);
+	} else {
+		zroce_wqe_fail(qp, request, IB_WC_BAD_RESP_ERR);
 	}
-	if (unlikely(status))
-		zroce_wqe_fail(qp, request, status);
-	else
-		zroce_scoreboard_placed(&qp->req.board, count, count == chunk_left);
 	zroce_complete(qp, now);
 	return min(count, chunk_left);
 }
@@ -342,7 +369,7 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 		else if (unlikely(!psn_within(psn, board->una, board->max_psn)))
 			zroce_qp_stat(qp, rx_drop_stale);
 		else if (zroce_op_is(pkt, ACK))
-			receive_ack(qp, pkt->syndrome, psn, now);
+			receive_ack(qp, pkt, psn, now);
 		else
 			n = receive_response(qp, pkt, count, psn, now);
 		if (unlikely(!zroce_reorder_empty(&req->reorder))) {
@@ -351,7 +378,7 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 		}
 	}
 	if (unlikely(!zroce_requester_active(qp))) {
-		/* A QP that stays in RTR, as XRC targets may, hears the answer to its HELLO here. */
+		/* A QP that stays in RTR, as XRC targets may, hears its HELLO answered here. */
 		if (count && pkt->opcode == ZROCE_OP_SACK &&
 		    zroce_extension_accept(&qp->extension, &qp->nic->port, qp->peer, pkt))
 			count--;

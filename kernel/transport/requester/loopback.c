@@ -2,7 +2,7 @@
 /*
  * The local path, on which a requester calls its peer's executor itself, for many
  * packets at once. PSNs advance as on the wire, so either path can take over at
- * any packet, and whatever is unusual is left to the wire.
+ * any packet, and whatever is unusual, such as an absent page, is left to the wire.
  */
 #include <net/ipv6.h>
 
@@ -35,6 +35,11 @@ static void join(struct zroce_packet *pkt, const struct zroce_qp *qp,
 	pkt->solicited = last && message->solicited;
 }
 
+static enum zroce_outcome own_fault(const struct zroce_cursor *own)
+{
+	return own->status == ZROCE_CURSOR_ABSENT ? ZROCE_PAGING : ZROCE_BAD_SOURCE;
+}
+
 static enum zroce_outcome push(struct zroce_qp *qp, struct zroce_qp *peer,
 			       struct zroce_request *request, struct zroce_packet *pkt, u32 count)
 {
@@ -47,7 +52,7 @@ static enum zroce_outcome push(struct zroce_qp *qp, struct zroce_qp *peer,
 	if (!pkt->length || zroce_cursor_peek(&message.from))
 		outcome = zroce_execute_data(peer, pkt, &message.from);
 	zroce_cursor_close(&message.from);
-	return outcome;
+	return unlikely(outcome == ZROCE_BAD_SOURCE) ? own_fault(&message.from) : outcome;
 }
 
 static noinline enum zroce_outcome pull(struct zroce_qp *qp, struct zroce_qp *peer,
@@ -67,15 +72,18 @@ static noinline enum zroce_outcome pull(struct zroce_qp *qp, struct zroce_qp *pe
 	if (zroce_op_is(pkt, READ_REQUEST)) {
 		outcome = zroce_execute_read(peer, pkt, &to);
 		pkt->length = pkt->reth.length;
+	} else if (request->length && zroce_cursor_peek(&to) < request->length) {
+		/* An atomic cannot be repeated, so its result must have somewhere to go. */
+		outcome = ZROCE_PAGING;
 	} else {
 		pkt->payload = &operand;
 		outcome = zroce_execute_word(peer, pkt, &original);
 		pkt->length = request->length;
-		if (!outcome && !zroce_cursor_write(&to, &result, request->length))
-			outcome = ZROCE_BAD_SOURCE;
+		if (!outcome)
+			zroce_cursor_write(&to, &result, request->length);
 	}
 	zroce_cursor_close(&to);
-	return outcome;
+	return outcome == ZROCE_BAD_SOURCE ? own_fault(&to) : outcome;
 }
 
 /* Execute as much of @request as one run may. */
@@ -94,6 +102,8 @@ static enum zroce_outcome execute(struct zroce_run *run, struct zroce_qp *peer,
 		count = min_t(u32, request->end_psn - psn, ZROCE_RUN_BUDGET >> qp->mtu_shift);
 		outcome = push(qp, peer, request, &pkt, count);
 	}
+	if (unlikely(outcome == ZROCE_PAGING))
+		return outcome;
 	run->budget -= max_t(u32, pkt.length, ZROCE_REQUEST_COST);
 	if (likely(!outcome))
 		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
@@ -125,45 +135,53 @@ bool zroce_loopback_connected(struct zroce_run *run, struct zroce_request *reque
 	} while (likely(!outcome) && (request = zroce_wqe_next(run, qp->req.board.next_psn)));
 	if (unlikely(outcome == ZROCE_BAD_SOURCE)) {
 		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
-	} else if (unlikely(outcome)) {
+	} else if (unlikely(outcome) && outcome != ZROCE_PAGING) {
 		syndrome = zroce_outcome_syndrome(peer, outcome);
 		zroce_execute_refused(peer, outcome);
 	}
 	spin_unlock(&peer->resp.lock);
 
-	if (unlikely(syndrome) && qp->reliable) {
-		zroce_completer_nak(qp, qp->req.board.next_psn, syndrome, run->now);
+	if (unlikely(outcome == ZROCE_PAGING)) {
+		zroce_transmit_connected(run, request);
+	} else if (unlikely(syndrome) && qp->reliable) {
+		zroce_completer_nak(qp, qp->req.board.next_psn, syndrome, false, run->now);
 		run->stop = ZROCE_STOP_BLOCKED;
 	}
 	return true;
 }
 
-void zroce_loopback_datagram(struct zroce_qp *qp, struct zroce_request *request,
+/* Return: false if it has to be sent as a packet. */
+bool zroce_loopback_datagram(struct zroce_qp *qp, struct zroce_request *request,
 			     const struct zroce_path *path)
 {
 	struct zroce_qp *peer = zroce_qp_find(qp->nic, request->wqe.ud.qpn & ZROCE_QPN_MASK);
 	struct zroce_origin origin = { .ipv4 = path->ipv4, .vlan_id = path->vlan_id };
 	struct zroce_packet pkt = {};
 	struct zroce_message message;
+	enum zroce_outcome outcome;
 
 	/* A bad lkey fails the request whatever the peer would have done. */
 	if (request->wqe.num_sge && !zroce_sges_allow(&qp->domain, request->sge,
 						      request->wqe.num_sge, request->length, 0)) {
 		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
-		return;
+		return true;
 	}
 	if (!peer || peer->service != ZROCE_OP_UD) {
 		zroce_qp_stat(qp, rx_drop_no_qp);
-		return;
+		return true;
 	}
 	zroce_path_headers(path, path->source_port, false, &origin.outer);
 	spin_lock(&peer->resp.lock);
 	zroce_open_message(&message, &pkt, qp, request, request->first_psn);
 	join(&pkt, qp, &message, 1);
-	if (zroce_ud_receive(peer, &origin, &pkt, &message.from))
-		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
-	else
-		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+	outcome = zroce_ud_receive(peer, &origin, &pkt, &message.from);
 	zroce_cursor_close(&message.from);
 	spin_unlock(&peer->resp.lock);
+	if (outcome == ZROCE_BAD_SOURCE)
+		outcome = own_fault(&message.from);
+	if (outcome == ZROCE_BAD_SOURCE)
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+	else if (outcome != ZROCE_PAGING)
+		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
+	return outcome != ZROCE_PAGING;
 }

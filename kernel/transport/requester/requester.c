@@ -58,6 +58,8 @@ void zroce_requester_reset(struct zroce_qp *qp)
 	zroce_sq_reset(&qp->sq);
 	zroce_peer_leave(qp->peer, &req->waiter);
 	zroce_reorder_purge(&req->reorder);
+	zroce_pager_reset(&req->gather);
+	zroce_pager_reset(&req->scatter);
 	zroce_requester_set_psn(qp, 0);
 	zroce_requester_rate_changed(qp);
 	req->gso = (struct zroce_gso_fallback) {};
@@ -88,12 +90,14 @@ static noinline void send_datagram(struct zroce_run *run, struct zroce_request *
 		run->stop = ZROCE_STOP_BLOCKED;
 		return;
 	}
-	run->budget -= clamp_t(u32, request->length, ZROCE_REQUEST_COST, ZROCE_MAX_PAYLOAD);
 	/* IBTA C10-93.1.1: above the MTU there is neither a packet nor an error. */
-	if (fits)
-		zroce_loopback_datagram(qp, request, &to->path);
-	else
+	if (!fits) {
 		zroce_qp_stat(qp, tx_drop_too_big);
+	} else if (!zroce_loopback_datagram(qp, request, &to->path)) {
+		zroce_transmit_datagram(run, request, &to->path);
+		return;
+	}
+	run->budget -= clamp_t(u32, request->length, ZROCE_REQUEST_COST, ZROCE_MAX_PAYLOAD);
 	zroce_scoreboard_skip(&qp->req.board, 1, false);
 }
 
@@ -123,12 +127,18 @@ static void send_connected(struct zroce_run *run, struct zroce_request *request)
 	zroce_transmit_connected(run, request);
 }
 
-/* The stack did not take the batch. Return: whether it will be sent again, after a pause. */
+/* The batch has not left. Return: whether to pause before it is sent again. */
 static noinline bool take_back_batch(struct zroce_run *run)
 {
 	struct zroce_qp *qp = run->qp;
 	struct zroce_requester *req = &qp->req;
 
+	/* The next pass sends what came before the page, and stops there. */
+	if (run->page_absent) {
+		run->page_absent = false;
+		zroce_wqe_rewind(qp, run->batch->first_psn);
+		return false;
+	}
 	if (!qp->reliable &&
 	    (run->batch->status != ZROCE_TX_BUSY || req->retry.refusals >= MAX_REFUSALS))
 		return false;
@@ -356,12 +366,20 @@ void zroce_requester_receive(struct zroce_qp *qp, struct zroce_packet *packets, 
 		zroce_requester_run_in_softirq(qp, now);
 }
 
+static bool awaited_page(struct zroce_pager *pager)
+{
+	enum zroce_pager_state state = zroce_pager_in_use(pager) ? zroce_pager_state(pager) : 0;
+
+	return state == ZROCE_PAGER_BUSY || state == ZROCE_PAGER_DONE;
+}
+
 static void check_deadlines(struct zroce_qp *qp, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 
-	/* With nothing on its way, the QP is waiting for this host and not for the peer. */
-	if (req->board.una == req->board.next_psn && !req->retry.refusals)
+	/* With nothing on its way or a page absent, it is waiting for this host, not the peer. */
+	if ((req->board.una == req->board.next_psn && !req->retry.refusals) ||
+	    awaited_page(&req->gather) || awaited_page(&req->scatter))
 		zroce_retry_excuse(&req->retry, now);
 	if (zroce_reorder_expire(&req->reorder, now))
 		zroce_wqe_rewind(qp, req->board.una);

@@ -3,6 +3,7 @@
 #ifndef ZROCE_REQUESTER_REQUESTER_H
 #define ZROCE_REQUESTER_REQUESTER_H
 
+#include "memory/pager.h"
 #include "memory/zerocopy.h"
 #include "transport/recovery/cwnd.h"
 #include "transport/recovery/gso_fallback.h"
@@ -30,6 +31,8 @@ struct zroce_requester {
 	struct zroce_multipath multipath;
 	struct zroce_reorder reorder;	/* of READ and atomic responses */
 	struct zroce_peer_waiter waiter;
+	struct zroce_pager gather;	/* for the buffers of SENDs and WRITEs */
+	struct zroce_pager scatter;	/* for those of READs and atomics */
 	struct zroce_timer timer;
 };
 

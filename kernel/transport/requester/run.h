@@ -26,6 +26,7 @@ struct zroce_run {
 	u32 packets;			/* sent so far */
 	u32 bytes_requested;		/* by READs */
 	bool paced;
+	bool page_absent;		/* that is why the batch has failed */
 };
 
 /* packetize.c */
@@ -47,13 +48,13 @@ void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane);
 /* completer.c */
 void zroce_complete(struct zroce_qp *qp, u64 now);
 void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count, u64 now);
-void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, u64 now);
+void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, bool paging, u64 now);
 void zroce_completer_timeout(struct zroce_qp *qp, u64 now);
 
 /* loopback.c */
 bool zroce_loopback_allowed(const struct zroce_qp *qp);
 bool zroce_loopback_connected(struct zroce_run *run, struct zroce_request *request);
-void zroce_loopback_datagram(struct zroce_qp *qp, struct zroce_request *request,
+bool zroce_loopback_datagram(struct zroce_qp *qp, struct zroce_request *request,
 			     const struct zroce_path *path);
 
 #endif

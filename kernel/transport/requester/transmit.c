@@ -11,11 +11,36 @@
 /* A zroce peer acknowledges unasked within two jiffies, which must be well inside the timeout. */
 #define LAZY_ACK_MIN_TIMEOUT (60 * NSEC_PER_MSEC)
 
-/* Return: how many of @count packets may leave now. If none, the run stops. */
-static u32 allow(struct zroce_run *run, int count)
+/* Return: how many of @count packets from @psn on come before the one that @pager is for. */
+static noinline int before_absent_page(struct zroce_run *run, struct zroce_pager *pager, u32 psn,
+				       int count)
+{
+	enum zroce_pager_state state = zroce_pager_state(pager);
+	struct zroce_qp *qp = run->qp;
+
+	if (state == ZROCE_PAGER_DONE)
+		zroce_retry_excuse(&qp->req.retry, run->now);
+	if (state == ZROCE_PAGER_IDLE || state == ZROCE_PAGER_DONE)
+		return count;
+	/* An earlier transmission has got through meanwhile. */
+	if (psn_before(pager->psn, qp->req.board.una)) {
+		zroce_pager_reset(pager);
+		return count;
+	}
+	if (state == ZROCE_PAGER_FAILED && psn == pager->psn)
+		zroce_wqe_fail(qp, zroce_wqe_with(qp, psn), IB_WC_LOC_PROT_ERR);
+	return min_t(int, count, pager->psn - psn);
+}
+
+/* Return: how many of @count packets may leave now, from @psn on. If none, the run stops. */
+static u32 allow(struct zroce_run *run, u32 psn, int count)
 {
 	struct zroce_requester *req = &run->qp->req;
 
+	if (zroce_pager_in_use(&req->gather) || zroce_pager_in_use(&req->scatter)) {
+		count = before_absent_page(run, &req->gather, psn, count);
+		count = before_absent_page(run, &req->scatter, psn, count);
+	}
 	if (unlikely(run->paced) && count > 0)
 		count = min_t(u32, count, zroce_pace(run->qp, &req->slice, &req->timer, run->now));
 	if (likely(count > 0 && !run->batch->status))
@@ -46,6 +71,21 @@ static void charge(struct zroce_run *run, u32 packets, u32 bytes)
 		run->stop = ZROCE_STOP_BLOCKED;
 }
 
+/* The payload of packet @psn could not be read. */
+static noinline void source_failed(struct zroce_run *run, struct zroce_request *request,
+				   const struct zroce_message *message, u32 psn)
+{
+	struct zroce_qp *qp = run->qp;
+
+	if (message->from.status != ZROCE_CURSOR_ABSENT) {
+		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+		return;
+	}
+	zroce_qp_fetch_page(qp, &qp->req.gather, &message->from, message->left, psn);
+	zroce_batch_abandon(run->batch, psn);
+	run->page_absent = true;
+}
+
 /* Packets count as sent even if the batch fails, which the caller then undoes. */
 static u32 add_data(struct zroce_run *run, struct zroce_request *request, u32 psn, u32 count,
 		    bool ack_request, bool zerocopy)
@@ -60,7 +100,7 @@ static u32 add_data(struct zroce_run *run, struct zroce_request *request, u32 ps
 	message.zerocopy = zerocopy ? &qp->req.zerocopy : NULL;
 	bytes = message.left;
 	if (unlikely(zroce_add_message(run->batch, qp, &pkt, &message, count)))
-		zroce_wqe_fail(qp, request, IB_WC_LOC_PROT_ERR);
+		source_failed(run, request, &message, pkt.psn);
 	zroce_cursor_close(&message.from);
 	bytes -= message.left;
 	charge(run, count, bytes);
@@ -122,8 +162,9 @@ static noinline void send_read_request(struct zroce_run *run, struct zroce_reque
 	u32 psn = board->next_psn, count = zroce_chunk_left(request, psn);
 	bool again = psn != board->max_psn;
 
-	if (!allow(run, window_room(&qp->req) > 0 && psn + count - board->una <= ZROCE_WINDOW &&
-			(again || board->nr_reads < qp->max_rd_atomic)))
+	if (!allow(run, psn, window_room(&qp->req) > 0 &&
+			     psn + count - board->una <= ZROCE_WINDOW &&
+			     (again || board->nr_reads < qp->max_rd_atomic)))
 		return;
 	add_read_request(run, request, psn, count);
 	if (unlikely(again))
@@ -150,7 +191,7 @@ static u32 allow_reliably(struct zroce_run *run, int room, bool again)
 	/* A retry never waits for this host's queue, so one that is stuck still fails the QP. */
 	if (!again || req->board.next_psn != req->board.una)
 		count = host_room(run, count);
-	return allow(run, count);
+	return allow(run, req->board.next_psn, count);
 }
 
 /* Send as much as is allowed of @request, and of the SENDs and WRITEs that follow it. */
@@ -191,7 +232,7 @@ static noinline void send_unreliably(struct zroce_run *run, struct zroce_request
 {
 	struct zroce_scoreboard *board = &run->qp->req.board;
 
-	count = allow(run, host_room(run, min_t(u32, count, ZROCE_MAX_SEGMENTS)));
+	count = allow(run, board->next_psn, host_room(run, min_t(u32, count, ZROCE_MAX_SEGMENTS)));
 	if (!count)
 		return;
 	add_data(run, request, board->next_psn, count, false, false);
@@ -254,6 +295,8 @@ static void resend(struct zroce_run *run, struct zroce_request *request, u32 psn
 	} else {
 		bytes = add_data(run, request, psn, 1, true, false);
 	}
+	if (run->page_absent)
+		return;
 	/* If the stack refuses it, it will be found lost once more. */
 	zroce_batch_flush(run->batch);
 	run->batch = zroce_batch_start(&qp->nic->port, qp->peer);
@@ -278,10 +321,12 @@ noinline void zroce_transmit_lost(struct zroce_run *run)
 			continue;
 		request = zroce_wqe_with(run->qp, psn);
 		/* The oldest holds up all the rest, so it does not wait for the window. */
-		if (!allow(run, !request->status &&
-				(psn == board->una || zroce_in_flight(board) < req->cwnd.size)))
+		if (!allow(run, psn, !request->status &&
+			   (psn == board->una || zroce_in_flight(board) < req->cwnd.size)))
 			return;
 		resend(run, request, psn);
+		if (run->page_absent)
+			return;
 	}
 }
 

@@ -34,9 +34,10 @@ void zroce_ack_hurry(struct zroce_acker *acker)
 	acker->due |= acker->unacked;
 }
 
-void zroce_ack_nak(struct zroce_acker *acker, u8 syndrome)
+void zroce_ack_nak(struct zroce_acker *acker, u8 syndrome, bool paging)
 {
 	acker->nak = syndrome;
+	acker->paging = paging;
 }
 
 /* A HELLO or a PROBE gets a SACK that echoes its token. */
@@ -91,7 +92,7 @@ void zroce_ack_expire(struct zroce_qp *qp, u64 now)
 static void build_ack(const struct zroce_qp *qp, struct zroce_packet *pkt, u8 nak)
 {
 	zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_ACK);
-	pkt->solicited = false;
+	pkt->solicited = nak && qp->resp.acker.paging && zroce_extended(qp);
 	pkt->ack_request = false;
 	pkt->qpn = qp->dest_qpn;
 	pkt->psn = qp->resp.epsn - !nak;

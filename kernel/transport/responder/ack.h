@@ -13,6 +13,7 @@ struct zroce_acker {
 	bool due;			/* one is owed now, */
 	bool selective;			/* as a SACK */
 	u8 nak;				/* a syndrome, for the expected PSN */
+	bool paging;			/* that is an RNR NAK for a page, and not for a receive */
 	u8 lane;			/* of the latest request */
 
 	bool echo;			/* the SACK answers a probe */
@@ -28,7 +29,7 @@ void zroce_ack_reset(struct zroce_acker *acker);
 void zroce_ack_executed(struct zroce_acker *acker, const struct zroce_packet *pkt);
 void zroce_ack_now(struct zroce_acker *acker, bool selective);
 void zroce_ack_hurry(struct zroce_acker *acker);
-void zroce_ack_nak(struct zroce_acker *acker, u8 syndrome);
+void zroce_ack_nak(struct zroce_acker *acker, u8 syndrome, bool paging);
 void zroce_ack_probed(struct zroce_acker *acker, const struct zroce_packet *pkt);
 void zroce_ack_received(struct zroce_qp *qp, u8 lane, bool small);
 void zroce_ack_expire(struct zroce_qp *qp, u64 now);

@@ -10,6 +10,7 @@ bool zroce_qp_set_error(struct zroce_qp *qp)
 		return false;
 	WRITE_ONCE(qp->state, IB_QPS_ERR);
 	zroce_reorder_purge(&qp->resp.reorder);
+	zroce_parking_purge(qp);
 	/* The requester flushes its own queue when it next runs. */
 	zroce_qp_schedule(qp);
 	return true;

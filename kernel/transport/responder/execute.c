@@ -30,7 +30,8 @@ static const struct zroce_domain *rkeys(const struct zroce_qp *qp)
 
 void zroce_execute_reset(struct zroce_qp *qp)
 {
-	qp->resp.executor = (struct zroce_executor) {};
+	zroce_pager_reset(&qp->resp.executor.pager);
+	memset(&qp->resp.executor, 0, offsetof(struct zroce_executor, pager));
 }
 
 /* Drop the message in progress, as UC does after a gap. */
@@ -127,6 +128,13 @@ static enum zroce_outcome check_send(struct zroce_qp *qp, const struct zroce_pac
 	return outcome;
 }
 
+static enum zroce_outcome bad_rkey(const struct zroce_qp *qp, const struct zroce_packet *pkt)
+{
+	/* On the wire a longer WRITE is refused before the packet that takes the receive. */
+	return pkt->flags & ZROCE_PKT_IMM && pkt->length <= zroce_mtu(qp) ?
+	       ZROCE_BAD_RKEY_WITH_RECV : ZROCE_BAD_RKEY;
+}
+
 static enum zroce_outcome check_write(struct zroce_qp *qp, const struct zroce_packet *pkt,
 				      u32 offset, struct zroce_cursor *to)
 {
@@ -147,30 +155,42 @@ static enum zroce_outcome check_write(struct zroce_qp *qp, const struct zroce_pa
 	if (zroce_cursor_open_key(to, rkeys(qp), reth->rkey, reth->va + offset, left,
 				  IB_ACCESS_REMOTE_WRITE))
 		return ZROCE_EXECUTED;
-	/* On the wire a longer WRITE is refused before the packet that takes the receive. */
-	return pkt->flags & ZROCE_PKT_IMM && pkt->length <= zroce_mtu(qp) ?
-	       ZROCE_BAD_RKEY_WITH_RECV : ZROCE_BAD_RKEY;
+	return bad_rkey(qp, pkt);
 }
 
-/* Only a receive's keys are checked as late as this. */
-static enum zroce_outcome not_placed(const struct zroce_cursor *to)
+/* @to has stopped short of @pkt's end. Only a receive's keys are checked as late as this. */
+static noinline enum zroce_outcome not_placed(struct zroce_qp *qp, const struct zroce_packet *pkt,
+					      const struct zroce_cursor *to)
 {
+	struct zroce_pager *pager = &qp->resp.executor.pager;
+	u32 psn = pkt->psn & ZROCE_PSN_MASK;
+	/* A receive may be much longer than its message, so fetch only what that needs. */
+	bool ends_send = pkt->flags & ZROCE_PKT_SEND && pkt->flags & ZROCE_PKT_LAST;
+
 	if (!to->status)
 		return ZROCE_BAD_SOURCE;
-	return to->status == ZROCE_CURSOR_ABSENT ? ZROCE_NOT_READY : ZROCE_RECV_BAD_LKEY;
+	if (to->status == ZROCE_CURSOR_ABSENT) {
+		if (zroce_pager_state(pager) != ZROCE_PAGER_FAILED || pager->psn != psn) {
+			zroce_qp_fetch_page(qp, pager, to, ends_send ? pkt->length : U32_MAX, psn);
+			return ZROCE_PAGING;
+		}
+		zroce_pager_reset(pager);
+	}
+	return pkt->flags & ZROCE_PKT_SEND ? ZROCE_RECV_BAD_LKEY : bad_rkey(qp, pkt);
 }
 
 /* This closes both cursors, as an invalidation would wait for them. */
-static enum zroce_outcome place(struct zroce_cursor *to, const struct zroce_packet *pkt,
-				struct zroce_cursor *from)
+static enum zroce_outcome place(struct zroce_qp *qp, struct zroce_cursor *to,
+				const struct zroce_packet *pkt, struct zroce_cursor *from)
 {
 	bool placed = from ? zroce_cursor_copy(to, from, pkt->length) :
 			     zroce_cursor_write(to, pkt->payload, pkt->length);
+	enum zroce_outcome outcome = likely(placed) ? ZROCE_EXECUTED : not_placed(qp, pkt, to);
 
 	zroce_cursor_close(to);
 	if (from)
 		zroce_cursor_close(from);
-	return likely(placed) ? ZROCE_EXECUTED : not_placed(to);
+	return outcome;
 }
 
 static void complete_recv(struct zroce_qp *qp, const struct zroce_packet *pkt,
@@ -254,7 +274,7 @@ enum zroce_outcome zroce_execute_data(struct zroce_qp *qp, const struct zroce_pa
 	outcome = kind == ZROCE_PKT_SEND ? check_send(qp, pkt, offset, &to) :
 					   check_write(qp, pkt, offset, &to);
 	if (likely(!outcome))
-		outcome = place(&to, pkt, from);
+		outcome = place(qp, &to, pkt, from);
 	if (likely(!outcome))
 		return commit(qp, pkt, kind, offset);
 	executor->write_refused = kind == ZROCE_PKT_WRITE && outcome >= ZROCE_BAD_OPERATION;
@@ -301,10 +321,11 @@ enum zroce_outcome zroce_execute_datagram(struct zroce_qp *qp, const struct zroc
 	if (outcome)
 		return outcome;
 	if (!zroce_cursor_write(&to, &header, sizeof(*grh))) {
+		outcome = not_placed(qp, pkt, &to);
 		zroce_cursor_close(&to);
-		return not_placed(&to);
+		return outcome;
 	}
-	outcome = place(&to, pkt, from);
+	outcome = place(qp, &to, pkt, from);
 	if (!outcome)
 		complete_recv(qp, pkt, cqe);
 	return outcome;
@@ -332,7 +353,7 @@ enum zroce_outcome zroce_execute_read(struct zroce_qp *qp, const struct zroce_pa
 	placed = !to || zroce_cursor_copy(to, &from, pkt->reth.length);
 	zroce_cursor_close(&from);
 	if (!placed)
-		return from.status ? ZROCE_NOT_READY : ZROCE_BAD_SOURCE;
+		return from.status ? ZROCE_PAGING : ZROCE_BAD_SOURCE;
 	qp->resp.executor.msn++;
 	zroce_qp_stat(qp, rx_read_requests);
 	return ZROCE_EXECUTED;
@@ -396,7 +417,7 @@ static enum zroce_outcome atomic(struct zroce_qp *qp, const struct zroce_packet 
 	    IS_ALIGNED((uintptr_t)word.addr, sizeof(u64)))
 		*original = change_word(qp, pkt, word.addr);
 	else
-		outcome = word.status ? ZROCE_NOT_READY : ZROCE_BAD_REQUEST;
+		outcome = word.status ? not_placed(qp, pkt, &word) : ZROCE_BAD_REQUEST;
 	zroce_cursor_close(&word);
 	return outcome;
 }

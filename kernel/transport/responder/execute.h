@@ -3,7 +3,7 @@
 #ifndef ZROCE_RESPONDER_EXECUTE_H
 #define ZROCE_RESPONDER_EXECUTE_H
 
-#include "memory/cursor.h"
+#include "memory/pager.h"
 #include "wire/packet.h"
 
 struct zroce_qp;
@@ -12,7 +12,8 @@ enum zroce_outcome {
 	ZROCE_EXECUTED,
 
 	/* The responder is as it was, and the request may come again. */
-	ZROCE_NOT_READY,		/* no receive is posted, or a page is not present */
+	ZROCE_NOT_READY,		/* no receive is posted */
+	ZROCE_PAGING,			/* a page is absent, though some may have been placed */
 	ZROCE_BAD_SOURCE,		/* local path: the requester's own buffer is at fault */
 
 	/* These end an RC QP. */
@@ -35,6 +36,7 @@ struct zroce_executor {
 	bool write_refused;
 	u32 offset;
 	struct zroce_reth reth;		/* of a WRITE */
+	struct zroce_pager pager;
 };
 
 void zroce_execute_reset(struct zroce_qp *qp);

@@ -86,6 +86,7 @@ void zroce_reply_reset(struct zroce_qp *qp)
 	struct zroce_replier *replier = &qp->resp.replier;
 
 	zroce_peer_leave(qp->peer, &replier->waiter);
+	zroce_pager_reset(&replier->pager);
 	zroce_reply_rings_free(&replier->rings);
 	memset(replier, 0, offsetof(struct zroce_replier, waiter));
 }
@@ -246,13 +247,29 @@ bool zroce_reply_defer(struct zroce_qp *qp, enum zroce_tx_status status)
 	return true;
 }
 
-/* The key was good when the READ came. A repeated one may be stale, and must not end the QP. */
-static void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch, struct zroce_packet *pkt,
-			struct zroce_reply *reply)
+/* Add a NAK in place of the next response of @reply. */
+static void add_nak(struct zroce_qp *qp, struct zroce_batch *batch, const struct zroce_reply *reply,
+		    u8 syndrome)
 {
-	zroce_packet_set_opcode(pkt, qp->service + ZROCE_OP_ACK);
-	pkt->syndrome = ZROCE_NAK_ACCESS;
-	zroce_batch_add(batch, pkt, NULL, 1);
+	struct zroce_packet pkt = {
+		.qpn = qp->dest_qpn,
+		.psn = reply->psn + reply->sent,
+		.syndrome = syndrome,
+		.msn = reply->msn,
+		/* An RNR NAK here is for a page, which a zroce peer is told. */
+		.solicited = syndrome < ZROCE_AETH_NAK && zroce_extended(qp),
+	};
+
+	zroce_packet_set_opcode(&pkt, qp->service + ZROCE_OP_ACK);
+	zroce_steer(batch, qp, reply->lane, ZROCE_TX_SINGLE);
+	zroce_batch_add(batch, &pkt, NULL, 1);
+}
+
+/* The key was good when the READ came. A repeated one may be stale, and must not end the QP. */
+static noinline void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch,
+				 struct zroce_reply *reply)
+{
+	add_nak(qp, batch, reply, ZROCE_NAK_ACCESS);
 	reply->sent = packets_in(qp, reply);
 	if (reply->repeated)
 		zroce_qp_stat(qp, rx_drop_stale);
@@ -301,12 +318,16 @@ static u32 add_responses(struct zroce_qp *qp, struct zroce_batch *batch, struct 
 		return 0;
 	}
 	if (!open_source(&message.from, qp, reply, offset)) {
-		refuse_read(qp, batch, &pkt, reply);
+		refuse_read(qp, batch, reply);
 		return 0;
 	}
-	/* A page that is not present is waited for, like a full queue. */
-	if (zroce_add_message(batch, qp, &pkt, &message, count))
+	/* As for a full queue, the timer sends again what came before an absent page. */
+	if (unlikely(zroce_add_message(batch, qp, &pkt, &message, count))) {
+		zroce_qp_fetch_page(qp, &qp->resp.replier.pager, &message.from, message.left,
+				    pkt.psn);
 		zroce_batch_abandon(batch, pkt.psn);
+		qp->resp.replier.busy_since = 0;
+	}
 	zroce_cursor_close(&message.from);
 	if (unlikely(reply->repeated)) {
 		trace_zroce_resend(qp->qpn, reply->psn + reply->sent, count);
@@ -315,6 +336,32 @@ static u32 add_responses(struct zroce_qp *qp, struct zroce_batch *batch, struct 
 	}
 	reply->sent += count;
 	return left - message.left;
+}
+
+/*
+ * Return: how many of @reply's @count responses come before the page that the pager
+ * is for. If none, the page is waited for, and in the end a NAK answers @reply.
+ */
+static noinline u32 before_absent_source(struct zroce_qp *qp, struct zroce_batch *batch,
+					 struct zroce_reply *reply, u32 count)
+{
+	struct zroce_replier *replier = &qp->resp.replier;
+	enum zroce_pager_state state = zroce_pager_state(&replier->pager);
+	u32 psn = replier->pager.psn, before = psn - (reply->psn + reply->sent);
+
+	if (state == ZROCE_PAGER_DONE) {
+		replier->page_wait.ends_at = 0;
+		return count;
+	}
+	if (before)
+		return min(count, before);
+	if (state == ZROCE_PAGER_FAILED) {
+		refuse_read(qp, batch, reply);
+	} else if (zroce_page_wait_over(qp, &replier->page_wait, psn)) {
+		add_nak(qp, batch, reply, zroce_page_wait_nak(qp, &replier->page_wait, psn));
+		reply->sent = packets_in(qp, reply);
+	}
+	return 0;
 }
 
 /* Return: the first reply that has not gone into the batch whole. */
@@ -332,6 +379,12 @@ static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
 		if (budget <= 0) {
 			zroce_qp_schedule(qp);
 			break;
+		}
+		if (zroce_pager_in_use(&replier->pager)) {
+			count = before_absent_source(qp, batch, reply, count);
+			/* After a NAK the peer has no use for the replies that follow. */
+			if (!count)
+				return reply->sent == packets_in(qp, reply) ? replier->tail : index;
 		}
 		/* What is still in the batch has not been counted. */
 		if (room <= 0 && !zroce_batch_flush(batch))

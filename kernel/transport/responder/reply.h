@@ -3,8 +3,10 @@
 #ifndef ZROCE_RESPONDER_REPLY_H
 #define ZROCE_RESPONDER_REPLY_H
 
+#include "memory/pager.h"
 #include "transport/recovery/gso_fallback.h"
 #include "transport/recovery/pacer.h"
+#include "transport/responder/paging.h"
 
 struct zroce_qp;
 
@@ -23,7 +25,9 @@ struct zroce_replier {
 	u64 busy_since;			/* nothing has left since then; 0 if all is well */
 	struct zroce_slice slice;
 	struct zroce_gso_fallback gso;
+	struct zroce_page_wait page_wait;
 	struct zroce_peer_waiter waiter;
+	struct zroce_pager pager;
 };
 
 #define zroce_replies_pending(qp) ((qp)->resp.replier.head != (qp)->resp.replier.tail)

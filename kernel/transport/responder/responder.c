@@ -6,10 +6,14 @@
 #include "transport/payload.h"
 #include "transport/qp.h"
 
+/* Parked packets that one turn deals with. */
+#define RESUME_BUDGET 64
+
 int zroce_responder_init(struct zroce_qp *qp)
 {
 	spin_lock_init(&qp->resp.lock);
 	zroce_reorder_init(&qp->resp.reorder, &qp->nic->port, &qp->nic->held_bytes);
+	INIT_LIST_HEAD(&qp->resp.parking.packets);
 	return zroce_recv_init(qp);
 }
 
@@ -32,6 +36,8 @@ void zroce_responder_reset(struct zroce_qp *qp)
 	zroce_ack_reset(&resp->acker);
 	zroce_reply_reset(qp);
 	zroce_reorder_purge(&resp->reorder);
+	zroce_parking_purge(qp);
+	resp->parking.wait = (struct zroce_page_wait) {};
 }
 
 void zroce_responder_set_psn(struct zroce_qp *qp, u32 psn)
@@ -63,7 +69,7 @@ bool zroce_responder_expects(struct zroce_qp *qp, u32 psn)
 {
 	const struct zroce_responder *resp = &qp->resp;
 
-	if ((resp->epsn ^ psn) & ZROCE_PSN_MASK || zroce_replies_pending(qp) ||
+	if ((resp->epsn ^ psn) & ZROCE_PSN_MASK || zroce_replies_pending(qp) || zroce_parked(qp) ||
 	    resp->fault | resp->acker.due | resp->acker.nak || !zroce_reorder_empty(&resp->reorder))
 		return false;
 	if (unlikely(!resp->established))
@@ -75,14 +81,40 @@ static noinline void refuse(struct zroce_qp *qp, enum zroce_outcome outcome)
 {
 	struct zroce_responder *resp = &qp->resp;
 
-	zroce_ack_nak(&resp->acker, zroce_outcome_syndrome(qp, outcome));
+	zroce_ack_nak(&resp->acker, zroce_outcome_syndrome(qp, outcome), false);
 	if (outcome != ZROCE_NOT_READY)
 		resp->fault = outcome;
 	resp->nak_sent = true;
 	zroce_reorder_purge(&resp->reorder);
 }
 
-static noinline void execute_and_reply(struct zroce_qp *qp, const struct zroce_packet *pkt)
+/* Stop waiting for a page. An RC peer will send everything again. */
+static noinline void give_up_page(struct zroce_qp *qp)
+{
+	struct zroce_responder *resp = &qp->resp;
+	u8 nak = zroce_page_wait_nak(qp, &resp->parking.wait, resp->epsn);
+	u32 dropped = zroce_parking_purge(qp);
+
+	zroce_stat_add(&qp->nic->port, rx_drop_page_fault, dropped);
+	if (qp->reliable) {
+		zroce_ack_nak(&resp->acker, nak, true);
+		resp->nak_sent = true;
+		zroce_reorder_purge(&resp->reorder);
+	}
+}
+
+/* These packets must wait for a page, or behind others that do. */
+static noinline void park(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 count)
+{
+	/* Its turn starts the wait's timer. */
+	if (!zroce_parked(qp))
+		zroce_qp_schedule(qp);
+	if (!zroce_park(qp, NULL, pkt, count) && qp->reliable)
+		give_up_page(qp);
+}
+
+/* Return: false if it must wait for a page. */
+static noinline bool execute_and_reply(struct zroce_qp *qp, const struct zroce_packet *pkt)
 {
 	enum zroce_outcome outcome = ZROCE_BAD_REQUEST;
 	u64 original = 0;
@@ -93,14 +125,17 @@ static noinline void execute_and_reply(struct zroce_qp *qp, const struct zroce_p
 	} else if (zroce_extended(qp) || zroce_reply_repeating(qp)) {
 		/* Repeats can fill the queue too, and then the peer has not exceeded its depth. */
 		zroce_qp_stat(qp, rx_drop_replies_full);
-		return;
+		return true;
 	}
+	if (outcome == ZROCE_PAGING)
+		return false;
 	if (outcome) {
 		refuse(qp, outcome);
-		return;
+		return true;
 	}
 	zroce_responder_advance(qp, zroce_reply_add(qp, pkt, qp->resp.epsn, original));
 	zroce_ack_executed(&qp->resp.acker, pkt);
+	return true;
 }
 
 /* Execute @pkt, and those of the next *@count packets that continue it. Sets how many that was. */
@@ -114,7 +149,7 @@ static enum zroce_outcome execute_data(struct zroce_qp *qp, struct zroce_packet 
 	return fits ? zroce_execute_data(qp, pkt, NULL) : ZROCE_BAD_REQUEST;
 }
 
-/* Return: how many of the @count packets at @pkt this has dealt with. */
+/* Return: how many of the @count packets at @pkt this has dealt with; none if a page is absent. */
 static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 {
 	enum zroce_outcome outcome;
@@ -126,10 +161,8 @@ static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 		if (!zroce_qp_receives(qp))
 			return 1;
 	}
-	if (unlikely(pkt->flags & ZROCE_PKT_WANTS_REPLY)) {
-		execute_and_reply(qp, pkt);
-		return 1;
-	}
+	if (unlikely(pkt->flags & ZROCE_PKT_WANTS_REPLY))
+		return execute_and_reply(qp, pkt);
 	if (count > 1 && pkt->opcode == ZROCE_OP_WRITE_ONLY && pkt[1].opcode == pkt->opcode) {
 		u32 i, n = zroce_execute_writes(qp, pkt, count, qp->resp.epsn);
 
@@ -140,11 +173,14 @@ static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 			return n;
 	}
 	outcome = execute_data(qp, pkt, &count);
-	if (unlikely(outcome)) {
-		refuse(qp, outcome);
-	} else {
+	if (likely(!outcome)) {
 		zroce_responder_advance(qp, count);
 		zroce_ack_executed(&qp->resp.acker, pkt);
+	} else if (outcome == ZROCE_PAGING) {
+		zroce_split_packets(qp, pkt, count);
+		count = 0;
+	} else {
+		refuse(qp, outcome);
 	}
 	return count;
 }
@@ -173,7 +209,7 @@ static noinline void early(struct zroce_qp *qp, const struct zroce_packet *pkt, 
 	}
 	zroce_qp_stat(qp, out_of_sequence);
 	if (!resp->nak_sent)
-		zroce_ack_nak(&resp->acker, ZROCE_NAK_SEQUENCE);
+		zroce_ack_nak(&resp->acker, ZROCE_NAK_SEQUENCE, false);
 	resp->nak_sent = true;
 }
 
@@ -183,14 +219,15 @@ static noinline void execute_held(struct zroce_qp *qp)
 	struct zroce_held *held;
 
 	while (accepting(qp) && (held = zroce_reorder_take(&resp->reorder, resp->epsn))) {
-		if (held->psn == resp->epsn)
-			in_sequence(qp, &held->packet, 1);
+		if (held->psn == resp->epsn && !in_sequence(qp, &held->packet, 1))
+			park(qp, &held->packet, 1);
 		zroce_reorder_free(&resp->reorder, held);
 		zroce_ack_now(&resp->acker, false);
 	}
 }
 
-static __flatten void receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+/* Return: how many of the @count packets are left over, because a page is absent. */
+static __flatten u32 receive_reliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 {
 	struct zroce_responder *resp = &qp->resp;
 	u8 lane = pkt->lane;
@@ -207,6 +244,8 @@ static __flatten void receive_reliably(struct zroce_qp *qp, struct zroce_packet 
 		} else if (likely(psn == resp->epsn)) {
 			small = pkt->flags & ZROCE_PKT_FIRST && pkt->flags & ZROCE_PKT_LAST;
 			n = in_sequence(qp, pkt, count);
+			if (unlikely(!n))
+				break;
 			if (unlikely(!zroce_reorder_empty(&resp->reorder)))
 				execute_held(qp);
 		} else if (psn_before(psn, resp->epsn)) {
@@ -215,10 +254,12 @@ static __flatten void receive_reliably(struct zroce_qp *qp, struct zroce_packet 
 			early(qp, pkt, psn);
 		}
 	}
-	if (unlikely(count))
+	if (unlikely(count) && !accepting(qp)) {
 		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
+		count = 0;
+	}
 	zroce_ack_received(qp, lane, small && accepting(qp));
-	zroce_responder_run(qp);
+	return count;
 }
 
 /* A gap loses the message that it falls in, and the next first packet starts afresh. */
@@ -231,6 +272,10 @@ static u32 receive_unreliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32
 		zroce_execute_abort(qp);
 	if (qp->resp.executor.kind || pkt->flags & ZROCE_PKT_FIRST) {
 		outcome = execute_data(qp, pkt, &count);
+		if (outcome == ZROCE_PAGING) {
+			zroce_split_packets(qp, pkt, count);
+			return 0;
+		}
 		if (outcome)
 			zroce_execute_refused(qp, outcome);
 	} else {
@@ -241,18 +286,72 @@ static u32 receive_unreliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32
 	return count;
 }
 
+/* Return: how many of the @count packets are left over, because a page is absent. */
+static u32 take_packets(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
+{
+	u32 n;
+
+	if (qp->reliable)
+		return receive_reliably(qp, pkt, count);
+	for (; count && accepting(qp); pkt += n, count -= n) {
+		n = receive_unreliably(qp, pkt, count);
+		if (!n)
+			return count;
+	}
+	return 0;
+}
+
 void zroce_responder_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count)
 {
-	u32 done = 0;
+	u32 left;
 
 	lockdep_assert_held(&qp->resp.lock);
 	if (unlikely(!qp->resp.established) && !(packets->flags & ZROCE_PKT_EXT))
 		establish(qp);
+	left = zroce_parked(qp) ? count : take_packets(qp, packets, count);
+	if (unlikely(left))
+		park(qp, packets + count - left, left);
 	if (qp->reliable)
-		receive_reliably(qp, packets, count);
+		zroce_responder_run(qp);
+}
+
+/* Return: whether the oldest parked packet could be dealt with. */
+static bool take_parked(struct zroce_qp *qp)
+{
+	struct list_head *packets = &qp->resp.parking.packets;
+	struct zroce_parked *parked = list_first_entry(packets, struct zroce_parked, node);
+	bool taken;
+
+	/* An error purges the list. */
+	list_del(&parked->node);
+	if (qp->service == ZROCE_OP_UD)
+		taken = zroce_ud_deliver(qp, &parked->origin, &parked->packet, NULL) !=
+			ZROCE_PAGING;
 	else
-		while (done != count && accepting(qp))
-			done += receive_unreliably(qp, packets + done, count - done);
+		taken = !take_packets(qp, &parked->packet, 1);
+	if (taken)
+		zroce_unpark(qp, parked);
+	else
+		list_add(&parked->node, packets);
+	return taken;
+}
+
+/* A page may have come, or the wait for it may be over. Follow this with a run. */
+void zroce_responder_resume(struct zroce_qp *qp)
+{
+	struct zroce_page_wait *wait = &qp->resp.parking.wait;
+	int budget = RESUME_BUDGET;
+
+	lockdep_assert_held(&qp->resp.lock);
+	while (zroce_parked(qp) && take_parked(qp)) {
+		wait->ends_at = 0;
+		if (!--budget) {
+			zroce_qp_schedule(qp);
+			return;
+		}
+	}
+	if (zroce_parked(qp) && zroce_page_wait_over(qp, wait, qp->resp.epsn))
+		give_up_page(qp);
 }
 
 /* Send what is due: replies first, then an ACK, a SACK or a NAK. */
@@ -273,6 +372,7 @@ void zroce_responder_run(struct zroce_qp *qp)
 void zroce_responder_expire(struct zroce_qp *qp, u64 now)
 {
 	zroce_reorder_expire(&qp->resp.reorder, now);
+	zroce_responder_resume(qp);
 	if (zroce_qp_receives(qp))
 		zroce_ack_expire(qp, now);
 }

@@ -6,6 +6,7 @@
 #include "transport/recovery/reorder.h"
 #include "transport/responder/ack.h"
 #include "transport/responder/execute.h"
+#include "transport/responder/paging.h"
 #include "transport/responder/recv.h"
 #include "transport/responder/reply.h"
 #include "transport/timer.h"
@@ -22,6 +23,7 @@ struct zroce_responder {
 	struct zroce_acker acker;
 	struct zroce_replier replier;
 	struct zroce_reorder reorder;
+	struct zroce_parking parking;
 	struct zroce_timer timer;
 };
 
@@ -33,12 +35,15 @@ void zroce_responder_reset(struct zroce_qp *qp);
 void zroce_responder_set_psn(struct zroce_qp *qp, u32 psn);
 void zroce_responder_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count);
 void zroce_responder_run(struct zroce_qp *qp);
+void zroce_responder_resume(struct zroce_qp *qp);
 void zroce_responder_expire(struct zroce_qp *qp, u64 now);
 void zroce_responder_stop(struct zroce_qp *qp);
 bool zroce_qp_set_error(struct zroce_qp *qp);
 void zroce_qp_fail(struct zroce_qp *qp, enum ib_event_type event);
-bool zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
-		      const struct zroce_packet *pkt, struct zroce_cursor *from);
+enum zroce_outcome zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
+				    const struct zroce_packet *pkt, struct zroce_cursor *from);
+enum zroce_outcome zroce_ud_deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
+				    const struct zroce_packet *pkt, struct zroce_cursor *from);
 
 /* For the local path, which calls the executor itself. */
 bool zroce_responder_expects(struct zroce_qp *qp, u32 psn);

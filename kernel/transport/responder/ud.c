@@ -21,9 +21,9 @@ static void build_grh(union rdma_network_hdr *grh, const struct zroce_origin *or
 	}
 }
 
-/* The caller holds the responder's lock. Return: false if the local path's @from was bad. */
-bool zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
-		      const struct zroce_packet *pkt, struct zroce_cursor *from)
+/* As below, for a datagram whose turn it is. */
+enum zroce_outcome zroce_ud_deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
+				    const struct zroce_packet *pkt, struct zroce_cursor *from)
 {
 	struct zroce_cqe cqe = {
 		.src_qp = pkt->src_qpn,
@@ -36,11 +36,11 @@ bool zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
 
 	if (!zroce_qp_receives(qp)) {
 		zroce_qp_stat(qp, rx_drop_qp_state);
-		return true;
+		return ZROCE_EXECUTED;
 	}
 	if (pkt->qkey != qp->qkey) {
 		zroce_qp_stat(qp, rx_drop_bad_qkey);
-		return true;
+		return ZROCE_EXECUTED;
 	}
 	build_grh(&grh, origin, pkt);
 	outcome = zroce_execute_datagram(qp, pkt, &grh, &cqe, from);
@@ -52,5 +52,19 @@ bool zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
 		zroce_recv_fail(qp, IB_WC_LOC_LEN_ERR);
 	else if (outcome)
 		zroce_execute_refused(qp, outcome);
-	return outcome != ZROCE_BAD_SOURCE;
+	return outcome;
+}
+
+/* The caller holds the responder's lock. Return: the outcome, for the local path's @from. */
+enum zroce_outcome zroce_ud_receive(struct zroce_qp *qp, const struct zroce_origin *origin,
+				    const struct zroce_packet *pkt, struct zroce_cursor *from)
+{
+	bool behind = zroce_parked(qp);
+	enum zroce_outcome outcome;
+
+	outcome = behind ? ZROCE_PAGING : zroce_ud_deliver(qp, origin, pkt, from);
+	/* Its turn starts the wait's timer. */
+	if (unlikely(outcome == ZROCE_PAGING) && !from && zroce_park(qp, origin, pkt, 1) && !behind)
+		zroce_qp_schedule(qp);
+	return outcome;
 }

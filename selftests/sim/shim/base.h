@@ -137,6 +137,7 @@ typedef struct { s64 value; } atomic64_t, atomic_long_t;
 #define atomic_dec_if_positive(a) ((a)->value > 0 ? --(a)->value : -1)
 #define atomic_long_add_return(n, a) ((a)->value += (n))
 #define atomic_long_sub(n, a)	((a)->value -= (n))
+#define atomic_read_acquire	atomic_read
 #define atomic64_read		atomic_read
 #define atomic64_read_acquire	atomic_read
 #define atomic64_set		atomic_set

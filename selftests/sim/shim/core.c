@@ -216,17 +216,24 @@ struct page *virt_to_head_page(const void *address)
 	return pages[((const u8 *)address - arena) / PAGE_SIZE].head;
 }
 
+void xa_store(struct xarray *xa, u32 index, void *entry, gfp_t gfp)
+{
+	u32 size = 2 * (index + 1);
+
+	if (index >= xa->size) {
+		xa->entries = reallocarray(xa->entries, size, sizeof(entry));
+		memset(xa->entries + xa->size, 0, (size - xa->size) * sizeof(entry));
+		xa->size = size;
+	}
+	xa->entries[index] = entry;
+}
+
 /* No run is long enough for numbers to go round. */
 int xa_alloc_cyclic(struct xarray *xa, u32 *index, void *entry, struct xa_limit limit, u32 *next,
 		    gfp_t gfp)
 {
 	*index = max(*next, limit.min);
 	*next = *index + 1;
-	if (*index >= xa->size) {
-		xa->entries = reallocarray(xa->entries, 2 * *next, sizeof(entry));
-		memset(xa->entries + xa->size, 0, (2 * *next - xa->size) * sizeof(entry));
-		xa->size = 2 * *next;
-	}
-	xa->entries[*index] = entry;
+	xa_store(xa, *index, entry, gfp);
 	return 0;
 }

@@ -67,6 +67,8 @@ bool queue_work(struct workqueue_struct *queue, struct work_struct *work);
 #define hrtimer_is_queued	timer_pending
 #define hrtimer_cancel		timer_delete_sync
 #define INIT_WORK(w, f)		(*(w) = (struct work_struct) { { .run = sim_run_work }, f })
+#define alloc_workqueue(...)	NULL
+#define destroy_workqueue	sim_ignore
 #define work_pending		timer_pending
 #define cancel_work_sync	timer_delete_sync
 
@@ -75,6 +77,7 @@ typedef struct { int writers, readers; } spinlock_t, rwlock_t;
 struct mutex { int writers, readers; };
 
 #define DEFINE_MUTEX(name)	__maybe_unused struct mutex name
+#define DEFINE_SPINLOCK(name)	spinlock_t name
 #define spin_lock_init(l)	memset(l, 0, sizeof(*(l)))
 #define rwlock_init		spin_lock_init
 #define mutex_init		spin_lock_init
@@ -101,6 +104,8 @@ struct mutex { int writers, readers; };
 /* Mutexes and RCU keep other threads out, and there are none. */
 #define guard(kind)		sim_ignore
 #define sim_ignore(...)		((void)0)
+#define mutex_lock		sim_ignore
+#define mutex_unlock		sim_ignore
 #define rcu_read_lock		sim_ignore
 #define rcu_read_unlock		sim_ignore
 #define rcu_dereference(p)	(p)
@@ -187,10 +192,14 @@ struct xa_limit { u32 min, max; };
 #define XA_LIMIT(min, max)	((struct xa_limit) { min, max })
 #define xa_init_flags(xa, flags) (*(xa) = (struct xarray) {})
 #define xa_load(xa, index)	((index) < (xa)->size ? (xa)->entries[index] : NULL)
-#define xa_store(xa, index, entry, gfp) ((xa)->entries[index] = (entry))
 #define xa_erase(xa, index)	xa_store(xa, index, NULL, 0)
 #define xa_destroy(xa)		free((xa)->entries)
+#define xa_insert(xa, index, entry, gfp) (might_sleep(), xa_store(xa, index, entry, gfp), 0)
+#define xa_for_each_range(xa, i, entry, first, last) \
+	for ((i) = (first); (i) <= (last) && (i) < (xa)->size; (i)++) \
+		if (((entry) = (xa)->entries[i]))
 
+void xa_store(struct xarray *xa, u32 index, void *entry, gfp_t gfp);
 int xa_alloc_cyclic(struct xarray *xa, u32 *index, void *entry, struct xa_limit limit, u32 *next,
 		    gfp_t gfp);
 

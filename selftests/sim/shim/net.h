@@ -9,7 +9,7 @@
 #include <linux/ipv6.h>
 #include <linux/udp.h>
 
-#include "core.h"
+#include "mm.h"
 
 #define MAX_SKB_FRAGS		17
 #define IP_DF			0x4000
@@ -22,7 +22,6 @@ enum { NET_XMIT_SUCCESS, NET_XMIT_DROP };
 enum { CHECKSUM_PARTIAL = 1, SKB_GSO_UDP_L4 = 1, SKBFL_SHARED_FRAG = 1 };
 
 struct kvec { void *iov_base; size_t iov_len; };
-struct kref { int count; };
 struct dst_entry { void *dev; u32 mtu; };
 struct socket { struct socket *sk; u32 charged; };	/* it is its own sock too */
 struct net;

@@ -46,6 +46,9 @@ enum mistake {
 	BAD_RKEY,
 	BAD_RANGE,
 	TOO_LONG,
+	BAD_SRQ,
+	UNMAPPED_BUFFER,
+	UNMAPPED_TARGET,
 	NR_MISTAKES
 };
 
@@ -97,13 +100,16 @@ struct flow {
 	enum window_state window_state;
 	u32 window_key;
 	u64 window_base;
-	struct event paging;		/* takes a page of the target away, and brings it back */
-	u32 paging_steps;
+	struct buffer unmapped;		/* for a mistake */
+	struct event migration;		/* moves a page of a buffer that is paged on demand */
+	u32 migrations;
 
 	bool doomed;			/* it has posted a mistake */
 	bool failed;			/* it has seen an error completion */
 	bool interrupted;		/* the application has ended its QP */
 };
+
+#define is_reliable(type) ((type) != IB_QPT_UC && (type) != IB_QPT_UD)
 
 /* work.c */
 void receiver_create(struct receiver *receiver, struct host *host, u32 slots, u32 size);

@@ -52,17 +52,6 @@ static u32 pages_in(const struct zroce_extent *extent)
 	return DIV_ROUND_UP(extent->offset + extent->length, PAGE_SIZE);
 }
 
-void buffer_page_in(struct buffer *buffer)
-{
-	memcpy(buffer->extent.pages, buffer->pages, pages_in(&buffer->extent) * sizeof(void *));
-}
-
-/* The driver finds one page not present. */
-void buffer_page_out(struct buffer *buffer)
-{
-	buffer->extent.pages[below(pages_in(&buffer->extent))] = NULL;
-}
-
 void buffer_create(struct buffer *buffer, struct host *host, u32 size)
 {
 	struct zroce_extent *extent = &buffer->extent;
@@ -75,21 +64,54 @@ void buffer_create(struct buffer *buffer, struct host *host, u32 size)
 		.attachable = true,
 	};
 	extent->iova = (u64)get_random_u32() << PAGE_SHIFT | extent->offset;
-	extent->pages = calloc(pages_in(extent), sizeof(*extent->pages));
 	buffer->pages = calloc(pages_in(extent), sizeof(*extent->pages));
 	for (i = 0; i < pages_in(extent); i++)
 		buffer->pages[i] = page_address(alloc_pages(GFP_KERNEL, 0));
-	buffer_page_in(buffer);
+	extent->pages = buffer->pages;
+	buffer->mm = (struct mm_struct) {};
 	buffer->host = host;
 	buffer->region = zroce_region_create(&host->nic.keys, &host->pd, ZROCE_REGION_USER);
 	buffer->key = buffer->region->key;
 	zroce_region_set(buffer->region, &host->pd, ALL_ACCESS, extent);
 }
 
+/* Register it again, with no page present. */
+void buffer_page_on_demand(struct buffer *buffer)
+{
+	struct zroce_extent *extent = &buffer->extent;
+
+	buffer->mm.pages = buffer->pages;
+	current->mm = &buffer->mm;
+	extent->mirror = zroce_mirror_create(&buffer->host->nic.keys, extent->offset,
+					     extent->length);
+	extent->pages = NULL;
+	extent->attachable = false;
+	zroce_mirror_attach(extent->mirror, buffer->region);
+	zroce_region_set(buffer->region, &buffer->host->pd, ALL_ACCESS, extent);
+}
+
+void buffer_migrate_page(struct buffer *buffer)
+{
+	if (buffer->mm.pages)
+		sim_migrate_page(&buffer->mm, below(pages_in(&buffer->extent)));
+}
+
+/* Its region is paged on demand, and no fault on it can succeed. */
+void buffer_unmap(struct buffer *buffer)
+{
+	static void *no_pages[POOL_SIZE / PAGE_SIZE];
+
+	buffer_page_on_demand(buffer);
+	buffer->mm.pages = no_pages;
+}
+
 void buffer_deregister(struct buffer *buffer)
 {
-	if (buffer->region)
-		sim_assert(!zroce_region_destroy(&buffer->host->nic.keys, buffer->region));
+	if (!buffer->region)
+		return;
+	sim_assert(!zroce_region_destroy(&buffer->host->nic.keys, buffer->region));
+	if (buffer->extent.mirror)
+		zroce_mirror_destroy(buffer->extent.mirror);
 	buffer->region = NULL;
 }
 
@@ -100,7 +122,6 @@ void buffer_destroy(struct buffer *buffer)
 	buffer_deregister(buffer);
 	for (i = 0; i < pages_in(&buffer->extent); i++)
 		put_page(virt_to_head_page(buffer->pages[i]));
-	free(buffer->extent.pages);
 	free(buffer->pages);
 }
 
@@ -165,7 +186,7 @@ static void qp_event(struct ib_event *event, void *context)
 	end->events |= BIT(event->event);
 }
 
-/* The caller has set end->wakeup. */
+/* The caller has set end->wakeup. An XRC target gets an SRQ of its own, which uses its CQ. */
 void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp_init_attr *init,
 		     struct zroce_rq *srq)
 {
@@ -180,7 +201,7 @@ void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp
 	end->cq.ring.cq->arm = ZROCE_ARM_NEXT;
 
 	end->ibqp = (struct ib_qp) {
-		.pd = &host->pd,
+		.pd = init->xrcd ? NULL : &host->pd,
 		.qp_type = init->qp_type,
 		.event_handler = qp_event,
 		.qp_context = end,
@@ -188,12 +209,17 @@ void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp
 	qp = zroce_qp_alloc(&host->nic, &end->ibqp, init, srq);
 	end->qp = qp;
 	qp->send_cq = &end->cq;
-	qp->recv_cq = &end->cq;
+	qp->recv_cq = qp->rq ? &end->cq : NULL;
 	qp->counters = &end->owner;
 	zroce_counters_init(&end->owner);
 	give_memory(&qp->sq.ring);
-	if (!srq)
+	if (qp->rq == &qp->own_rq)
 		give_memory(&qp->own_rq.ring);
+	if (init->xrcd) {
+		end->xrc = (struct zroce_xrc_srq) { init->xrcd, calloc(1, sizeof(*srq)), &end->cq };
+		srq_create(end->xrc.rq, host, init->cap.max_recv_wr);
+		sim_assert(!zroce_xrc_add(&host->nic, &end->xrc));
+	}
 	/* Indices run free, so start near where they wrap. */
 	qp->sq.ring.wq->tail = -below(16);
 	sim_assert(!zroce_qp_publish(qp));
@@ -244,6 +270,12 @@ void endpoint_destroy(struct endpoint *end)
 	if (!qp)
 		return;
 	sim_trace("QP %u is destroyed", end->qpn);
+	/* The SRQ goes first, perhaps with a receive that the QP has taken. */
+	if (qp->xrcd) {
+		zroce_xrc_remove(&end->host->nic, &end->xrc);
+		free(end->xrc.rq->ring.memory);
+		free(end->xrc.rq);
+	}
 	zroce_qp_withdraw(qp);
 	free(qp->sq.ring.memory);
 	free(qp->own_rq.ring.memory);

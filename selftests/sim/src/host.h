@@ -5,6 +5,7 @@
 
 #include "network.h"
 #include "transport/control.h"
+#include "transport/responder/xrc.h"
 
 #define MAX_SGES	4
 #define MAX_INLINE	128
@@ -15,6 +16,7 @@ struct host {
 	struct zroce_nic nic;
 	struct zroce_stats stats;
 	struct ib_pd pd;
+	struct ib_xrcd xrcd;
 	struct zroce_destination *destinations[MAX_HOSTS];
 };
 
@@ -24,7 +26,8 @@ struct host {
 struct buffer {
 	struct host *host;
 	void **pages;
-	struct zroce_extent extent;	/* its list of pages has only those that are present */
+	struct mm_struct mm;		/* has the pages if they are paged on demand */
+	struct zroce_extent extent;
 	struct zroce_region *region;
 	u32 key;
 };
@@ -37,6 +40,7 @@ struct endpoint {
 	struct zroce_counters owner;
 	struct ib_cq ibcq;
 	struct zroce_cq cq;
+	struct zroce_xrc_srq xrc;	/* for an XRC target */
 	u32 qpn;
 	u32 unpublished;		/* requests written beyond the ring's tail */
 	bool urgent;			/* one of them is signalled */
@@ -50,8 +54,9 @@ void host_destroy(struct host *host);
 u32 host_address_handle(struct host *host, struct host *to);
 
 void buffer_create(struct buffer *buffer, struct host *host, u32 size);
-void buffer_page_in(struct buffer *buffer);
-void buffer_page_out(struct buffer *buffer);
+void buffer_page_on_demand(struct buffer *buffer);
+void buffer_migrate_page(struct buffer *buffer);
+void buffer_unmap(struct buffer *buffer);
 void buffer_deregister(struct buffer *buffer);
 void buffer_destroy(struct buffer *buffer);
 void buffer_write(const struct buffer *buffer, u64 addr, const void *data, u32 length);

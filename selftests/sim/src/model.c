@@ -10,7 +10,7 @@ static u8 seen[POOL_SIZE];
 
 static bool reliable(const struct flow *flow)
 {
-	return flow->end.ibqp.qp_type == IB_QPT_RC;
+	return is_reliable(flow->end.ibqp.qp_type);
 }
 
 static bool is_write(const struct op *op)
@@ -137,6 +137,13 @@ static bool peer_is_down(const struct flow *flow)
 	return !peer || peer->state == IB_QPS_ERR || peer->state == IB_QPS_RESET;
 }
 
+/* Only a peer with the extension can say that an RNR NAK is for a page. */
+static bool counts_page_waits(const struct flow *flow)
+{
+	return (flow->target.mm.pages || flow->unmapped.pages) && sim_kernel.work_delay >= MS &&
+	       (network.harmed || !endpoint_info(&flow->peer->end).extended);
+}
+
 /* The reasons for which a QP may fail. A network that works, however badly, is not one. */
 static bool may_fail(const struct flow *flow, const struct op *op, u8 status)
 {
@@ -148,11 +155,12 @@ static bool may_fail(const struct flow *flow, const struct op *op, u8 status)
 	case IB_WC_LOC_PROT_ERR:
 		return !flow->local.region;
 	case IB_WC_RNR_RETRY_EXC_ERR:
-		return flow->attr.rnr_retry < 7 && op_is_message(op);
+		return flow->attr.rnr_retry < 7 && (op_is_message(op) || counts_page_waits(flow));
 	case IB_WC_RETRY_EXC_ERR:
-		/* A peer that refuses a mistake says so, unless the network loses that. */
+		/* A peer that refuses a mistake says so, unless that or a response is lost. */
 		return peer_is_down(flow) &&
-		       (network.harmed || flow->peer->failed || flow->peer->interrupted ||
+		       (network.harmed || flow->local.mm.pages || flow->target.mm.pages ||
+			flow->peer->failed || flow->peer->interrupted ||
 			flow->peer->doomed || !flow->doomed || flow->peer->attr.rnr_retry < 7);
 	}
 	return false;
@@ -237,7 +245,8 @@ static bool all_must_arrive(const struct flow *flow)
 	if (flow->succeeded != flow->nr_ops || flow->peer->interrupted)
 		return false;
 	return reliable(flow) || !(network.harmed || peer_is_down(flow) ||
-				   host_stat(flow->peer->end.host, out_of_buffer));
+				   host_stat(flow->peer->end.host, out_of_buffer) ||
+				   host_stat(flow->peer->end.host, rx_drop_page_fault));
 }
 
 /* Nothing more will happen. */

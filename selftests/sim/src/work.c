@@ -32,6 +32,12 @@ static void post_receive(struct event *event)
 	rq_post(receiver->rq, index, slot->sge, slot->nr_sges);
 }
 
+static void sometimes_page(struct buffer *buffer)
+{
+	if (one_in(8))
+		buffer_page_on_demand(buffer);
+}
+
 void receiver_create(struct receiver *receiver, struct host *host, u32 slots, u32 size)
 {
 	receiver->nr_slots = slots;
@@ -39,6 +45,7 @@ void receiver_create(struct receiver *receiver, struct host *host, u32 slots, u3
 	receiver->slots = calloc(slots, sizeof(*receiver->slots));
 	receiver->repost_delay = pick(0, 0, 20 * US, MS);
 	buffer_create(&receiver->buffer, host, slots * size);
+	sometimes_page(&receiver->buffer);
 }
 
 void receiver_fill(struct receiver *receiver, struct zroce_rq *rq)
@@ -179,6 +186,14 @@ static void draw_mistake(struct flow *flow, struct op *op)
 			       BIT(ZROCE_WR_BIND_MW)) ? flow->window_key : flow->target.key ^ 1;
 	} else if (flow->mistake == BAD_RANGE) {
 		aim(flow, op, flow->target.extent.length - op->length + 1);
+	} else if (flow->mistake == BAD_SRQ) {
+		op->wqe.srq_number += 1000;
+		op->status = IB_WC_REM_INV_REQ_ERR;
+	} else if (flow->mistake == UNMAPPED_BUFFER) {
+		op->status = IB_WC_LOC_PROT_ERR;
+	} else if (flow->mistake == UNMAPPED_TARGET) {
+		op->wqe.rkey = flow->unmapped.key;
+		op->wqe.remote_addr = flow->unmapped.extent.iova;
 	} else {
 		op->wqe.opcode = ZROCE_WR_SEND;
 		op->length = flow->peer->receiver->slot_size + 1;
@@ -205,8 +220,13 @@ static void give_buffers(struct flow *flow, struct op *op)
 	}
 	for (i = 0, done = 0; i < wqe->num_sge; done += op->sge[i++].length) {
 		buffer_write(&flow->local, op->sge[i].addr, op->data + done, op->sge[i].length);
-		if (op->status == IB_WC_LOC_PROT_ERR)
+		if (op->status && flow->mistake == BAD_LKEY)
 			op->sge[i].lkey ^= 1;
+	}
+	if (op->status && flow->mistake == UNMAPPED_BUFFER) {
+		wqe->num_sge = 1;
+		op->sge[0] = (struct zroce_sge) { flow->unmapped.extent.iova, op->length,
+						  flow->unmapped.key };
 	}
 }
 
@@ -223,6 +243,7 @@ static void post_one(struct flow *flow)
 	wqe->wr_id = flow->posted++;
 	wqe->flags = one_in(16) ? ZROCE_SEND_FENCE : 0;
 	wqe->imm_data = get_random_u32();
+	wqe->srq_number = flow->peer->end.xrc.number;
 	op->data = pool + below(POOL_SIZE / 2);
 	if (flow->mistake && wqe->wr_id == flow->mistake_at) {
 		draw_mistake(flow, op);
@@ -280,6 +301,8 @@ static void overwrite(const struct flow *flow, const struct op *op)
 	u32 i, at, n;
 	u8 bytes[sizeof(polynomial)];
 
+	if (op->sge->lkey == flow->unmapped.key)
+		return;
 	for (i = 0; sends_buffer(op) && i < op->wqe.num_sge; i++) {
 		for (at = 0; at + sizeof(bytes) <= op->sge[i].length; at += SZ_2K) {
 			buffer_read(&flow->local, op->sge[i].addr + at, bytes, sizeof(bytes));
@@ -335,15 +358,15 @@ void flow_wake(struct event *wakeup)
 		event_schedule(&flow->next_post, sim_kernel.now + below(flow->gap));
 }
 
-static void page(struct event *event)
+static void migrate(struct event *event)
 {
-	struct flow *flow = container_of(event, struct flow, paging);
-	bool out = --flow->paging_steps % 2;
+	struct flow *flow = container_of(event, struct flow, migration);
+	struct buffer *buffers[] = { &flow->local, &flow->target, &flow->receiver->buffer };
 
-	sim_trace("QP %u's target is paged %s", flow->end.qpn, out ? "out" : "in");
-	(out ? buffer_page_out : buffer_page_in)(&flow->target);
-	if (flow->paging_steps)
-		event_schedule(event, sim_kernel.now + below(MS));
+	sim_trace("QP %u's pages move", flow->end.qpn);
+	buffer_migrate_page(buffers[below(ARRAY_SIZE(buffers))]);
+	if (--flow->migrations)
+		event_schedule(event, sim_kernel.now + below(pick(10 * US, MS)));
 }
 
 /* The QP is connected, and the habits are set. */
@@ -358,15 +381,26 @@ void flow_begin(struct flow *flow)
 		      pick(1, 3, 8) * (flow->max_size + GRH_SIZE + 1) + SZ_2K);
 	buffer_create(&flow->target, far, size);
 	buffer_write(&flow->target, flow->target.extent.iova, bytes, size);
+	sometimes_page(&flow->local);
+	sometimes_page(&flow->target);
+	if (flow->mistake >= UNMAPPED_BUFFER) {
+		buffer_create(&flow->unmapped,
+			      flow->mistake == UNMAPPED_BUFFER ? flow->end.host : far, size);
+		buffer_unmap(&flow->unmapped);
+	}
 	flow->after_posted = memcpy(malloc(size), bytes, size);
 	flow->after_succeeded = memcpy(malloc(size), bytes, size);
 	flow->window = zroce_region_create(&far->nic.keys, &far->pd, ZROCE_WINDOW_TYPE_2);
 	flow->window_key = flow->window->key;
-	if (flow->receiver == &flow->own_receiver)
+	if (flow->end.xrc.rq) {
+		zroce_rq_reset(flow->end.xrc.rq);
+		receiver_fill(flow->receiver, flow->end.xrc.rq);
+	} else if (flow->end.qp->rq == &flow->end.qp->own_rq) {
 		receiver_fill(flow->receiver, flow->end.qp->rq);
-	flow->paging.run = page;
-	if (flow->paging_steps)
-		event_schedule(&flow->paging, sim_kernel.now + below(100 * US));
+	}
+	flow->migration.run = migrate;
+	flow->migrations = pick(1, 8, 64);
+	event_schedule(&flow->migration, sim_kernel.now + below(100 * US));
 	flow->next_post.run = post_some;
 	event_schedule(&flow->next_post, sim_kernel.now + below(50 * US));
 }
@@ -378,6 +412,8 @@ void flow_end(struct flow *flow)
 	sim_assert(!zroce_region_destroy(&flow->target.host->nic.keys, flow->window));
 	buffer_destroy(&flow->local);
 	buffer_destroy(&flow->target);
+	if (flow->unmapped.pages)
+		buffer_destroy(&flow->unmapped);
 	for (i = 0; i < flow->posted; i++)
 		free(flow->ops[i].expected);
 	free(flow->ops);

@@ -138,11 +138,12 @@ static void create_flow(struct flow *flow, struct flow *peer, enum ib_qp_type ty
 		.cap = { pick(1, 4, 16, 64, 64, 512), 32, MAX_SGES, MAX_SGES, MAX_INLINE },
 		.sq_sig_type = one_in(8) ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = type,
+		.xrcd = type == IB_QPT_XRC_TGT ? &host->xrcd : NULL,
 	};
 
 	flow->peer = peer;
 	flow->signal_all = init.sq_sig_type == IB_SIGNAL_ALL_WR;
-	if (world.max_size <= SZ_32K && one_in(4)) {
+	if (type <= IB_QPT_UD && world.max_size <= SZ_32K && one_in(4)) {
 		flow->receiver = shared_receiver(index);
 	} else {
 		flow->receiver = &flow->own_receiver;
@@ -160,6 +161,9 @@ static u32 draw_kinds(enum ib_qp_type type)
 		return SENDS;
 	if (type == IB_QPT_UC)
 		return pick(SENDS, WRITES, SENDS | WRITES);
+	/* A type 2 window serves the QP that bound it, and an XRC initiator is sent no request. */
+	if (type != IB_QPT_RC)
+		return ALL & ~KEYS;
 	return pick(ALL, ALL, ALL, ALL & ~KEYS, BIT(ZROCE_WR_WRITE), BIT(ZROCE_WR_READ), SENDS,
 		    BIT(ZROCE_WR_WRITE) | BIT(ZROCE_WR_READ), ATOMICS | BIT(ZROCE_WR_READ));
 }
@@ -194,12 +198,17 @@ static void draw_habits(struct flow *flow, u32 path_mtu)
 			.rate_limit = rarely(16, pick(500000, 5000000)),
 		},
 	};
-	if (type == IB_QPT_RC && flow->attr.rnr_retry == ZROCE_INFINITE_RNR_RETRY)
-		flow->paging_steps = rarely(12, 2 * between(1, 4));
-	if (type == IB_QPT_RC && one_in(16)) {
+	if (type == IB_QPT_XRC_TGT)
+		flow->nr_ops = 0;
+	if (is_reliable(type) && one_in(12)) {
 		flow->mistake = between(NO_MISTAKE + 1, NR_MISTAKES - 1);
 		flow->mistake_at = below(flow->nr_ops);
 	}
+	if (flow->mistake == BAD_SRQ && type == IB_QPT_RC)
+		flow->mistake = NO_MISTAKE;
+	/* The requests after a READ may be executed before its page is found to be missing. */
+	if (flow->mistake >= UNMAPPED_BUFFER)
+		flow->mistake_at = flow->nr_ops - 1;
 }
 
 static void resume(struct event *event)
@@ -293,7 +302,7 @@ static void kill_path(struct event *event)
 	u32 i;
 
 	for_each_flow(flow, i)
-		if (flow->end.ibqp.qp_type == IB_QPT_RC &&
+		if (is_reliable(flow->end.ibqp.qp_type) &&
 		    (!endpoint_info(&flow->end).extended ||
 		     flow->end.host->nic.port.settings.paths != ZROCE_MAX_LANES))
 			return;
@@ -355,11 +364,15 @@ u32 world_run(u64 seed)
 	for (i = 0; i < world.nr_hosts; i++)
 		draw_host(i);
 	for (i = 0; i < world.nr_connections; i++) {
-		enum ib_qp_type type = one_in(4) ? pick(IB_QPT_UC, IB_QPT_UD) : IB_QPT_RC;
+		enum ib_qp_type type = IB_QPT_RC, other;
 
+		if (one_in(3))
+			type = pick(IB_QPT_UC, IB_QPT_UC, IB_QPT_UD, IB_QPT_UD, IB_QPT_XRC_INI,
+				    IB_QPT_XRC_TGT);
+		other = type <= IB_QPT_UD ? type : IB_QPT_XRC_INI + IB_QPT_XRC_TGT - type;
 		flow = world.connections[i].flows;
 		create_flow(&flow[0], &flow[1], type);
-		create_flow(&flow[1], &flow[0], type);
+		create_flow(&flow[1], &flow[0], other);
 	}
 	count = live(false);
 	if (one_in(4))

@@ -88,9 +88,15 @@ void host_open(struct host *host)
 struct ibv_mr *host_region(const struct host *host, size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int access = REMOTE_ACCESS | (host->paging ? IBV_ACCESS_ON_DEMAND : 0);
+	struct ibv_mr *mr;
 
 	must(memory != MAP_FAILED);
-	return must(ibv_reg_mr(host->pd, memory, size, REMOTE_ACCESS));
+	if (host->paging != IMPLICIT)
+		return must(ibv_reg_mr(host->pd, memory, size, access));
+	mr = must(ibv_reg_mr(host->pd, NULL, SIZE_MAX, access));
+	mr->addr = memory;
+	return mr;
 }
 
 struct ibv_cq *host_cq(const struct host *host, int entries)

@@ -13,7 +13,10 @@
 #define MIB (1UL << 20)
 #define REMOTE_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 
+enum paging { PINNED, ON_DEMAND, IMPLICIT };
+
 struct host {
+	enum paging paging;		/* of its regions */
 	const char *device;
 	const char *netns;		/* NULL for the caller's */
 	struct in_addr address;

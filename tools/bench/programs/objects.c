@@ -55,16 +55,17 @@ static double kernel_kb_per_qp(const struct host *host)
 }
 
 /* On small pages. The first try makes them present, so the best is a later one. */
-static uint64_t registration_ns(const struct host *host, size_t size)
+static uint64_t registration_ns(const struct host *host, size_t size, int access)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	uint64_t best = UINT64_MAX;
 
 	must(memory != MAP_FAILED);
 	madvise(memory, size, MADV_NOHUGEPAGE);
 	for (int i = 0; i < 4; i++) {
 		uint64_t start = now_ns();
-		struct ibv_mr *mr = must(ibv_reg_mr(host->pd, memory, size, REMOTE_ACCESS));
+		struct ibv_mr *mr = must(ibv_reg_mr(host->pd, memory, size, access));
 		uint64_t ns = now_ns() - start;
 
 		best = ns < best ? ns : best;
@@ -79,12 +80,16 @@ int main(int argc, char **argv)
 	struct host host;
 	uint64_t small, large;
 
-	if (argc != 2)
-		errx(2, "usage: objects DEVICE,ADDRESS[,NETNS]");
+	if (argc < 2)
+		errx(2, "usage: objects DEVICE,ADDRESS[,NETNS] [BYTES_ON_DEMAND]");
 	host_parse(&host, argv[1]);
 	host_open(&host);
-	small = registration_ns(&host, 16 * MIB);
-	large = registration_ns(&host, 160 * MIB);
+	if (argc > 2) {
+		printf("%lu\n", registration_ns(&host, atol(argv[2]), IBV_ACCESS_ON_DEMAND));
+		return 0;
+	}
+	small = registration_ns(&host, 16 * MIB, REMOTE_ACCESS);
+	large = registration_ns(&host, 160 * MIB, REMOTE_ACCESS);
 	printf("{\"register_16_mib\": %lu, \"register_160_mib\": %lu, \"qp_kib\": %.2f}\n", small,
 	       large, kernel_kb_per_qp(&host));
 	return 0;

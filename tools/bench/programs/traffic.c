@@ -15,7 +15,7 @@
 #include "flow.h"
 
 static struct flow flow = { .size = 65536, .depth = 64, .group = 16, .chain = 1, .qps = 1 };
-static uint32_t count, warm_up, pause_us, patience_s, check_each;
+static uint32_t count, warm_up, pause_us, patience_s, check_each, paging;
 static uint32_t traffic_class, service_level, timeout = 14;
 static const struct transport *transport;
 static sig_atomic_t asked, stopped;
@@ -34,6 +34,7 @@ static const struct {
 	{ "service_level", &service_level },
 	{ "timeout", &timeout },
 	{ "check_each", &check_each },		/* and not just the last in each slot */
+	{ "paging", &paging },			/* enum paging */
 	{ "count", &count },
 	{ "warm_up", &warm_up },		/* messages before those that count */
 	{ "pause_us", &pause_us },		/* between round trips, which are timed singly */
@@ -73,6 +74,8 @@ static void parse(int argc, char **argv)
 	flow.operation = parse_operation(argv[argc - 3]);
 	host_parse(&flow.near, argv[argc - 2]);
 	host_parse(&flow.far, argv[argc - 1]);
+	flow.near.paging = paging;
+	flow.far.paging = paging;
 	flow.qos = (struct qos) { traffic_class, service_level, timeout };
 	flow.check_each = check_each;
 	transport = strcmp(flow.near.device, "tcp") ? &rdma_transport : &tcp_transport;
