@@ -3,11 +3,9 @@
 #include <stdatomic.h>
 #include <infiniband/zrocedv.h>
 
+#include "abuse.h"
 #include "common/mix.h"
 #include "common/support.h"
-
-#define LENGTH	(8 * KIB)
-#define SECRET	0xfe
 
 /* A PD for the abuse on each device, and memory in another PD to keep from it. */
 struct side {
@@ -21,18 +19,8 @@ static struct side open_side(struct endpoint *ep)
 	struct side side = { .ep = ep, .pd = must(ibv_alloc_pd(ep->context)) };
 
 	side.own = buffer_create(side.pd, LENGTH, ACCESS_ALL);
-	side.secret = buffer_create(ep->pd, LENGTH, ACCESS_ALL);
-	memset(side.secret->data, SECRET, LENGTH);
+	side.secret = secret_create(ep);
 	return side;
-}
-
-static void expect_secret_kept(const struct side *side)
-{
-	uint8_t wanted[LENGTH];
-
-	memset(wanted, SECRET, LENGTH);
-	expect_same(side->secret->data, wanted, LENGTH);
-	expect(!memmem(side->own->data, LENGTH, wanted, 4));
 }
 
 static struct qp *connect_sides(const struct side sides[2], enum ibv_qp_type type,
@@ -55,33 +43,12 @@ static void disconnect(struct qp *qp)
 	qp_destroy(qp);
 }
 
-static bool rarely(void)
-{
-	return !random_below(12);
-}
-
-static void noise(void *data, size_t length)
-{
-	for (uint32_t *word = data; length; length -= sizeof(*word))
-		*word++ = random_below(1ULL << 32);
-}
-
 static struct zroce_sge some_sge(const struct side *side)
 {
 	const struct buffer *buf = rarely() ? side->secret : side->own;
 
 	return (struct zroce_sge){ (uintptr_t)buf->data + random_below(LENGTH - 200),
 				   random_below(256), buf->mr->lkey };
-}
-
-/* Pure noise fails the first check, so most slots are sound but for a few bits. */
-static void spoil(void *slot, size_t size)
-{
-	if (rarely())
-		noise(slot, size);
-	else
-		while (!random_below(3))
-			((uint8_t *)slot)[random_below(size)] ^= 1 << random_below(8);
 }
 
 static void fill_send(void *slot, const struct qp *qp, const struct side sides[2])
@@ -98,7 +65,7 @@ static void fill_send(void *slot, const struct qp *qp, const struct side sides[2
 		zrocedv_wqe_set_ud_addr(wqe, ah, qp->peer->qp->qp_num, TEST_QKEY);
 		wqe->opcode = rarely() ? wqe->opcode : ZROCE_WR_SEND;
 	}
-	spoil(slot, sizeof(*wqe) + sizeof(sge));
+	spoil(slot, sizeof(*wqe) + sizeof(sge), 3);
 }
 
 static void fill_recv(void *slot, const struct side *side)
@@ -107,7 +74,7 @@ static void fill_recv(void *slot, const struct side *side)
 
 	sge.length += 200;
 	zrocedv_prep_recv(slot, 2, &sge);
-	spoil(slot, sizeof(struct zroce_recv_wqe) + sizeof(sge));
+	spoil(slot, sizeof(struct zroce_recv_wqe) + sizeof(sge), 3);
 }
 
 struct rings {
@@ -179,19 +146,6 @@ static void abuse(struct qp *qp, const struct side sides[2], bool racing)
 		ok(pthread_join(thread, NULL));
 }
 
-static const struct {
-	const char *name;
-	enum ibv_qp_type type;
-	bool shared, racing;
-} abuses[] = {
-	{ "rc", IBV_QPT_RC, false, false },
-	{ "uc", IBV_QPT_UC, false, false },
-	{ "ud", IBV_QPT_UD, false, false },
-	{ "srq", IBV_QPT_RC, true, false },
-	{ "rc_while_read", IBV_QPT_RC, false, true },
-	{ "ud_and_srq_while_read", IBV_QPT_UD, true, true },
-};
-
 TEST_EACH(noise, abuses)
 {
 	struct side sides[] = { open_side(a), open_side(b) };
@@ -215,8 +169,8 @@ TEST_EACH(noise, abuses)
 		disconnect(qp);
 		if (srq)
 			ok(ibv_destroy_srq(srq));
-		expect_secret_kept(&sides[0]);
-		expect_secret_kept(&sides[1]);
+		expect_secret_kept(sides[0].secret, sides[0].own);
+		expect_secret_kept(sides[1].secret, sides[1].own);
 	}
 	mix_finish(bystander);
 	expect_that(counter(a, "req_cqe_error"), >, failures);
@@ -283,8 +237,8 @@ TEST_EACH(other_pd, trespasses)
 	post(qp, .opcode = row->opcode, .local = local, .remote = remote, .length = 8,
 	     .compare_add = 1);
 	expect_wc(qp->send_cq, 0, row->status);
-	expect_secret_kept(&sides[0]);
-	expect_secret_kept(&sides[1]);
+	expect_secret_kept(sides[0].secret, sides[0].own);
+	expect_secret_kept(sides[1].secret, sides[1].own);
 }
 
 /* The device's first keys are the kernel's own, and take any address. */

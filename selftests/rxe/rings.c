@@ -5,10 +5,8 @@
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_rxe.h>
 
-#include "../lib/test.h"
+#include "../faults/abuse.h"
 
-#define LENGTH	(8 * KIB)
-#define SECRET	0xfe
 #define DEPTH	7
 
 /* The slots of these differ in size for a queue of four SGEs. */
@@ -112,8 +110,7 @@ static struct side open_side(struct endpoint *ep)
 	struct side side = { .ep = ep, .pd = must(ibv_alloc_pd(ep->context)) };
 
 	side.own = buffer_create(side.pd, LENGTH, ACCESS_ALL);
-	side.secret = buffer_create(ep->pd, LENGTH, ACCESS_ALL);
-	memset(side.secret->data, SECRET, LENGTH);
+	side.secret = secret_create(ep);
 	return side;
 }
 
@@ -141,36 +138,11 @@ static void connect_sides(struct side sides[2], enum ibv_qp_type type, bool shar
 
 static void disconnect(struct side *side)
 {
-	uint8_t secret[LENGTH];
-
 	qp_destroy(side->qp);
 	ok(ibv_destroy_cq(side->cq));
 	if (side->srq)
 		ok(ibv_destroy_srq(side->srq));
-	memset(secret, SECRET, LENGTH);
-	expect_same(side->secret->data, secret, LENGTH);
-	expect(!memmem(side->own->data, LENGTH, secret, 4));
-}
-
-static bool rarely(void)
-{
-	return !random_below(12);
-}
-
-static void noise(void *data, size_t length)
-{
-	for (uint32_t *word = data; length; length -= sizeof(*word))
-		*word++ = random_below(1ULL << 32);
-}
-
-/* Pure noise fails the first check, so most slots are sound but for a few bits. */
-static void spoil(void *slot, size_t size)
-{
-	if (rarely())
-		noise(slot, size);
-	else
-		while (random_below(2))
-			((uint8_t *)slot)[random_below(size)] ^= 1 << random_below(8);
+	expect_secret_kept(side->secret, side->own);
 }
 
 static struct rxe_sge some_sge(const struct side *side)
@@ -208,7 +180,7 @@ static void fill_send(struct rxe_send_wqe *wqe, const struct abuse *abuse)
 	wqe->dma.num_sge = !rarely();
 	wqe->dma.length = random_below(70);
 	wqe->dma.sge[0] = local;
-	spoil(wqe, sizeof(*wqe) + sizeof(local));
+	spoil(wqe, sizeof(*wqe) + sizeof(local), 2);
 }
 
 static void fill_recv(struct rxe_recv_wqe *wqe, const struct side *side)
@@ -217,7 +189,7 @@ static void fill_recv(struct rxe_recv_wqe *wqe, const struct side *side)
 	wqe->dma.num_sge = 1;
 	wqe->dma.sge[0] = some_sge(side);
 	wqe->dma.sge[0].length += 200;
-	spoil(wqe, sizeof(*wqe) + sizeof(*wqe->dma.sge));
+	spoil(wqe, sizeof(*wqe) + sizeof(*wqe->dma.sge), 2);
 }
 
 static void scribble(const struct abuse *abuse)
@@ -279,19 +251,6 @@ static void abuse_rings(struct side sides[2], bool racing)
 	if (sides[1].srq)
 		ibv_modify_srq(sides[1].srq, &size, IBV_SRQ_MAX_WR);
 }
-
-static const struct {
-	const char *name;
-	enum ibv_qp_type type;
-	bool shared, racing;
-} abuses[] = {
-	{ "rc", IBV_QPT_RC, false, false },
-	{ "uc", IBV_QPT_UC, false, false },
-	{ "ud", IBV_QPT_UD, false, false },
-	{ "srq", IBV_QPT_RC, true, false },
-	{ "rc_while_read", IBV_QPT_RC, false, true },
-	{ "ud_and_srq_while_read", IBV_QPT_UD, true, true },
-};
 
 TEST_EACH(noise, abuses)
 {
