@@ -9,7 +9,8 @@
 
 #include "wire/icrc.h"
 
-#ifdef CONFIG_X86_64
+/* Holding the unit stops preemption, and on RT the locks that are taken meanwhile sleep. */
+#if defined(CONFIG_X86_64) && !defined(CONFIG_PREEMPT_RT)
 static enum zroce_crc_unit best_unit __read_mostly;
 
 void zroce_icrc_choose_unit(void)

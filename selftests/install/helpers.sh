@@ -18,7 +18,7 @@ says() {
 # also PATTERN: the last command given to "says" printed this too.
 also() { grep -E -- "$1" <<<"$output" || ! echo "$output"; }
 
-# For a test that gets or builds a whole kernel of its own.
+# For a test that gets or builds a whole kernel or distribution of its own.
 only_if_slow_is_wanted() {
 	[ -z "${ZROCE_SLOW:-}" ] || return 0
 	skip "$1" "it runs with ZROCE_SLOW=1"

@@ -62,7 +62,7 @@ def register(commands: Commands) -> None:
         help="limit each host's link: 100mbit, 1gbit")
     add("--kernel", default="6.12", metavar="K",
         help="6.1, 6.12 (default), 7.3, uml (User-Mode Linux, which is fast without KVM), "
-        "debug, or the path of a kernel directory")
+        "cloud, rt, debug, or the path of a kernel directory")
     add("--cpus", type=integer(1, 255), default=2, metavar="N", help="CPUs (default 2)")
     add("--memory", type=integer(256, 1 << 22), default=2048, metavar="MB",
         help="memory (default 2048)")

@@ -142,9 +142,26 @@ stock() {
 	depmod -b . "$release"
 }
 
-# The backported kernel's headers need the compiler and libc of its own suite.
+# The cloud kernel lacks 9p, by which the guest sees this machine's files.
+cloud() {
+	local linux
+
+	stock 6.12-cloud-amd64 bookworm bookworm-security
+	linux=$("$here/kernel.sh" source)/linux
+	say "building 9p for it"
+	mkdir 9p
+	cp -r "$linux/net/9p" 9p/net
+	cp -r "$linux/fs/9p" 9p/fs
+	echo 'obj-m := net/ fs/' >9p/Kbuild
+	MAKEFLAGS='' make -s -j"$(nproc)" -C build M="$dir/9p" CONFIG_{NET_9P,NET_9P_VIRTIO,9P_FS}=m
+	install -D -m644 -t "$(echo lib/modules/*)/kernel/fs/9p" 9p/*/*.ko
+	rm -r 9p
+	depmod -b . "$(ls lib/modules)"
+}
+
+# backports FLAVOUR: such a kernel's headers need the compiler and libc of its own suite.
 backports() {
-	stock amd64 trixie-backports
+	stock "$1" trixie-backports
 	use_apt amd64 trixie
 	say "downloading and unpacking its compiler"
 	apt-get "${apt[@]}" -o Debug::NoLocking=1 --download-only --no-install-recommends install \
@@ -235,14 +252,17 @@ name=${1:?usage: kernel.sh NAME}
 case $name in
 6.1) get=(stock amd64 bookworm bookworm-security) ;;
 6.12) get=(stock 6.12-amd64 bookworm bookworm-security) ;;
-7.3 | backports) name=backports get=(backports) ;;
+cloud) get=(cloud) ;;
+rt) get=(stock 6.12-rt-amd64 bookworm bookworm-security) ;;
+7.3 | backports) name=backports get=(backports amd64) ;;
+7.3-rt) get=(backports rt-amd64) ;;
 debug | uml) get=("$name") name=$(configured "$name") ;;
 arm64) get=(arm64) ;;
 busybox) get=(static_busybox) ;;
 source) get=(source_tree) ;;
 backports-source) get=(backports_source) ;;
 *)
-	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, uml or debug"
+	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, uml, cloud, rt, 7.3-rt or debug"
 	exit 2
 	;;
 esac
