@@ -13,6 +13,7 @@ zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o opcod
 zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
 zroce-y += kernel/memory/pager.o kernel/memory/region.o
 zroce-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += kernel/memory/mirror.o
+zroce-$(CONFIG_PREEMPT_RT) += kernel/cpu_lock.o
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o
 
 # The drop-in for rxe. Only "make install-rxe" installs it.

@@ -2,6 +2,7 @@
 /* Creating, changing and destroying QPs, and the calls that come by QP number. */
 #include <linux/slab.h>
 
+#include "cpu_lock.h"
 #include "transport/control.h"
 
 #define FIRST_QPN	16
@@ -33,7 +34,9 @@ static void lock_qp(struct zroce_qp *qp)
 	__acquires(&qp->req.lock) __acquires(&qp->resp.lock) __acquires(RCU)
 {
 	rcu_read_lock();
-	spin_lock_bh(&qp->req.lock);
+	local_bh_disable();
+	zroce_cpu_lock();
+	spin_lock(&qp->req.lock);
 	spin_lock(&qp->resp.lock);
 }
 
@@ -41,7 +44,9 @@ static void unlock_qp(struct zroce_qp *qp)
 	__releases(&qp->req.lock) __releases(&qp->resp.lock) __releases(RCU)
 {
 	spin_unlock(&qp->resp.lock);
-	spin_unlock_bh(&qp->req.lock);
+	spin_unlock(&qp->req.lock);
+	zroce_cpu_unlock();
+	local_bh_enable();
 	rcu_read_unlock();
 }
 

@@ -2,6 +2,7 @@
 /* Locking and running a half of a QP, for a packet, a doorbell, a timer or the run queue. */
 #include <net/ipv6.h>
 
+#include "cpu_lock.h"
 #include "transport/engine.h"
 #include "transport/responder/mcast.h"
 
@@ -13,6 +14,7 @@ bool zroce_engine_run(struct zroce_qp *qp, bool schedule_rest)
 {
 	bool more;
 
+	zroce_cpu_lock();
 	spin_lock(&qp->req.lock);
 	more = zroce_requester_run(qp, ktime_get_ns());
 	/* The lock keeps the QP out of RESET, in which it must not be queued. */
@@ -25,6 +27,7 @@ bool zroce_engine_run(struct zroce_qp *qp, bool schedule_rest)
 		spin_unlock(&qp->resp.lock);
 	}
 	spin_unlock(&qp->req.lock);
+	zroce_cpu_unlock();
 	return more;
 }
 

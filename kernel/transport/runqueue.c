@@ -10,6 +10,7 @@
 #include <linux/percpu.h>
 
 #include "compat.h"
+#include "cpu_lock.h"
 #include "transport/runqueue.h"
 
 #define WATCHDOG_NS	NSEC_PER_MSEC
@@ -76,8 +77,11 @@ static bool give_turn(struct zroce_runqueue *queue)
 	if (runnable)
 		dequeue(runnable);
 	spin_unlock_irqrestore(&queue->lock, flags);
-	if (runnable)
+	if (runnable) {
+		zroce_cpu_lock();
 		runnable->run(runnable);
+		zroce_cpu_unlock();
+	}
 	return !list_empty(&queue->waiting);
 }
 

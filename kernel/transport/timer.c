@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A cheap timer and a precise one, behind one callback. */
 #include "compat.h"
+#include "cpu_lock.h"
 #include "transport/timer.h"
 
 #define NEVER U64_MAX
@@ -16,7 +17,9 @@ static enum hrtimer_restart fine_expired(struct hrtimer *fine)
 {
 	struct zroce_timer *timer = container_of(fine, struct zroce_timer, fine);
 
+	zroce_cpu_lock();
 	timer->expired(timer, true);
+	zroce_cpu_unlock();
 	return HRTIMER_NORESTART;
 }
 

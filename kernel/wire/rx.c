@@ -8,6 +8,7 @@
 #include <net/route.h>
 #include <rdma/ib_addr.h>
 
+#include "cpu_lock.h"
 #include "trace.h"
 #include "unaligned.h"
 #include "wire/address.h"
@@ -345,6 +346,7 @@ static void receive_later(struct sk_buff *skb)
 /* This takes over @skb, whose data starts at its UDP header. */
 void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb)
 {
+	zroce_cpu_lock();
 	/* tc can redirect what we send straight back here, with a QP's lock held. */
 	if (unlikely(zroce_tx_in_stack()))
 		receive_later(skb);
@@ -352,6 +354,7 @@ void zroce_rx(struct zroce_netns *netns, struct sk_buff *skb)
 		napi_consume_skb(skb, 1);
 	else
 		kfree_skb(skb);
+	zroce_cpu_unlock();
 }
 
 int zroce_rx_init(void)
