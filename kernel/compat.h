@@ -53,6 +53,11 @@ static inline void zroce_release_rcu(void **held)
 static inline void kernel_fpu_begin_mask(unsigned int mask)
 {
 }
+
+/* Its own cpu_feature_enabled() does not compile in 7.3. */
+#include <asm/cpufeature.h>
+#undef cpu_feature_enabled
+#define cpu_feature_enabled boot_cpu_has
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
