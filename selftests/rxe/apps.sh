@@ -61,8 +61,7 @@ benchmark "ib_read_bw -s $SIZE" "$SIZE" -e
 benchmark "ib_send_bw -s $KIB" "$KIB" --use-srq '-c UC' '-c UD'
 benchmark ib_atomic_bw 8
 benchmark "ib_send_lat -s 32" 32 '-I 64'
-# Left to choose, UCX 1.22 sends a share of each message by TCP.
-ucx "its own choice" $((COUNT * MIB / 4))
+ucx "its own choice" $((COUNT * MIB / ${RAILS_OF_UCX:-1}))
 UCX_TLS=rc_verbs,ud_verbs ucx rc_verbs $((COUNT * MIB))
 UCX_TLS=ud_verbs ucx ud_verbs $((COUNT * MIB))
 libfabric msg "$SIZE"
