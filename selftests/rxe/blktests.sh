@@ -8,7 +8,7 @@
 [ -n "${BLKTESTS:-}" ] || skip_all "BLKTESTS is not set"
 export USE_RXE=1 NVMET_TRTYPES=rdma NVMET_BLKDEV_TYPES=${NVMET_BLKDEV_TYPES:-device}
 export NVME_IMG_SIZE=${NVME_IMG_SIZE:-350M} NVME_NUM_ITER=${NVME_NUM_ITER:-10} TIMEOUT=${TIMEOUT:-5}
-teaching=/run/modprobe.d/zroce.conf
+failures=()
 
 set_up() {
 	mkdir -p /boot &&
@@ -22,14 +22,10 @@ set_up() {
 		/lib/systemd/systemd-udevd --daemon
 }
 
-# rxe_is drop-in|kernel: what blktests' "modprobe rdma_rxe" loads from now on.
-rxe_is() {
+# From now on, blktests' "modprobe rdma_rxe" loads the kernel's.
+forget_drop_in() {
 	[ ! -d /sys/module/rdma_rxe ] || rmmod rdma_rxe || return
-	if [ "$1" = kernel ]; then
-		mv $teaching $teaching.off && rmmod zroce
-	else
-		mv $teaching.off $teaching && modprobe zroce
-	fi
+	rm /run/modprobe.d/zroce.conf && rmmod zroce
 }
 
 # link_is drop-in|kernel
@@ -38,40 +34,29 @@ link_is() {
 
 	modprobe rdma_rxe && rdma link add rxe0 type rxe netdev eth0 || return
 	! is_zroce rxe0 || found=drop-in
-	rdma link delete rxe0 && [ $found = "$1" ]
+	rdma link delete rxe0 && [ "$found" = "$1" ]
 }
 
-# outcome TEST: prints pass, fail or "not run", and leaves blktests' words in /tmp/said.
-outcome() {
-	rm -rf /tmp/results
-	env -C "$BLKTESTS" ./check -o /tmp/results "$1" >/tmp/said 2>&1
-	if grep -q '\[failed\]' /tmp/said; then
-		echo fail
-	elif grep -q '\[passed\]' /tmp/said; then
-		echo pass
-	elif grep -q '\[not run\]' /tmp/said; then
-		echo "not run"
-	fi
-}
+blktests() { env -C "$BLKTESTS" ./check -o /tmp/results "$@" 2>&1; }
 
-fails_on_rxe_too() {
-	local found
-
-	rxe_is kernel && link_is kernel && found=$(outcome "$1") && rxe_is drop-in || return
-	cat /tmp/said
-	[ "$found" = fail ]
-}
+fails() { blktests "$1" | tee /dev/stderr | grep '\[failed\]$'; }
 
 check "the kernel's options, configfs, a netdev and udev" set_up || finish
 check "a link of type rxe is the drop-in" link_is drop-in || finish
-for test in ${BLKTESTS_ONLY:-$(cd "$BLKTESTS/tests" && echo {nvme,srp}/[0-9][0-9][0-9])}; do
-	case $(outcome "$test") in
-	pass) tap_result ok "$test" ;;
-	"not run") skip "$test" "blktests: $(grep -m1 '^    [^r]' /tmp/said | xargs -0 | cut -c5-)" ;;
-	*)
-		sed 's/^/# /' /tmp/said
-		check "$test fails on the kernel's rxe too" fails_on_rxe_too "$test"
-		;;
+read -ra tests <<<"${BLKTESTS_ONLY:-nvme srp}"
+while IFS= read -r line; do
+	case $line in
+	*'[passed]') tap_result ok "${line%% *}" ;;
+	*'[not run]') skip "${line%% *}" "blktests did not run it" ;;
+	*'[failed]') failures+=("${line%% *}") && note "$line" ;;
+	' '*) note "$line" ;;
 	esac
+done < <(blktests "${tests[@]}")
+check "blktests ran some" test $((tap_count - tap_skipped)) -gt 2
+
+((${#failures[@]})) || finish
+check "the kernel's rxe is back" eval 'forget_drop_in && link_is kernel' || finish
+for test in "${failures[@]}"; do
+	check "$test fails on the kernel's rxe too" fails "$test"
 done
 finish
