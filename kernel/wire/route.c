@@ -5,12 +5,14 @@
  */
 #include <linux/hash.h>
 #include <net/inet_ecn.h>
+#include <net/ip.h>
 #include <net/ip6_fib.h>
 #include <net/ip6_route.h>
 #include <net/l3mdev.h>
 #include <net/route.h>
 #include <rdma/ib_verbs.h>
 
+#include "wire/address.h"
 #include "wire/route.h"
 
 #define ROUTE_CACHE_BITS 7
@@ -69,13 +71,19 @@ static int output_interface(const struct zroce_path *path)
 	return l3mdev_master_ifindex_by_index(path->netns->net, path->ifindex);
 }
 
-/* A device sends by its GID's netdev, as a NIC must. A dummy or lo only holds the address. */
-static bool leaves_by_another(const struct zroce_path *path, const struct dst_entry *dst)
+/*
+ * A device sends by its GID's netdev, as a NIC must. A dummy or lo only holds the
+ * address. A @local route must stay in the VRF: by default the rules try the
+ * addresses outside it first.
+ */
+static bool strays(const struct zroce_path *path, const struct dst_entry *dst, bool local)
 {
 	const struct net_device *own = dev_get_by_index_rcu(path->netns->net, path->ifindex);
 
 	if (!own || own == dst->dev || own->flags & IFF_LOOPBACK)
 		return false;
+	if (local)
+		return netif_is_l3_slave(own) && dst->dev->flags & IFF_LOOPBACK;
 	return !own->rtnl_link_ops || strcmp(own->rtnl_link_ops->kind, "dummy");
 }
 
@@ -92,7 +100,7 @@ static struct dst_entry *lookup4(const struct zroce_path *path, u16 source_port)
 	bound = flow;
 	bound.flowi4_oif = path->ifindex;
 	rt = ip_route_output_key(net, &flow);
-	if (!IS_ERR(rt) && !(rt->rt_flags & RTCF_LOCAL) && leaves_by_another(path, &rt->dst)) {
+	if (!IS_ERR(rt) && strays(path, &rt->dst, rt->rt_flags & RTCF_LOCAL)) {
 		ip_rt_put(rt);
 		rt = ip_route_output_key(net, &bound);
 	}
@@ -130,8 +138,8 @@ static struct dst_entry *lookup6(const struct zroce_path *path, u16 source_port,
 	if (!IS_ENABLED(CONFIG_IPV6) || !ipv6_mod_enabled())
 		return NULL;
 	dst = ip6_dst_lookup_flow(path->netns->net, NULL, &flow, NULL);
-	if (!IS_ERR(dst) && !(container_of(dst, struct rt6_info, dst)->rt6i_flags & RTF_LOCAL) &&
-	    leaves_by_another(path, dst)) {
+	if (!IS_ERR(dst) &&
+	    strays(path, dst, container_of(dst, struct rt6_info, dst)->rt6i_flags & RTF_LOCAL)) {
 		dst_release(dst);
 		dst = lookup6_bound(path, &bound);
 	}
@@ -165,4 +173,27 @@ struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 	route->dst = path->ipv4 ? lookup4(path, source_port) :
 				  lookup6(path, source_port, &route->cookie);
 	return route->dst;
+}
+
+/*
+ * A VRF's driver routes a packet anew, and would give it to the same address outside
+ * the VRF. So a device's packets to itself go round it. Return: whether @skb was one.
+ */
+bool zroce_route_loop_back(const struct zroce_path *path, struct sk_buff *skb)
+{
+	const struct zroce_address *to = zroce_address_find(path->netns, &path->daddr,
+							    path->ifindex);
+
+	if (!to || to->ifindex != path->ifindex)
+		return false;
+	skb->dev = skb_dst(skb)->dev;
+	skb->protocol = htons(path->ipv4 ? ETH_P_IP : ETH_P_IPV6);
+	if (path->ipv4) {
+		ip_hdr(skb)->tot_len = htons(skb->len);
+		ip_send_check(ip_hdr(skb));
+	} else {
+		ipv6_hdr(skb)->payload_len = udp_hdr(skb)->len;
+	}
+	dev_loopback_xmit(path->netns->net, NULL, skb);
+	return true;
 }

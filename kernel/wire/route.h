@@ -40,6 +40,7 @@ static inline u16 zroce_port_of_lane(const struct zroce_path *path, u8 lane)
 int zroce_routes_create(struct zroce_netns *netns);
 void zroce_routes_destroy(struct zroce_netns *netns);
 struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port);
+bool zroce_route_loop_back(const struct zroce_path *path, struct sk_buff *skb);
 void zroce_path_headers(const struct zroce_path *path, u16 source_port, bool ecn,
 			union zroce_outer *outer);
 

@@ -444,6 +444,10 @@ static int enter_stack(const struct zroce_path *path, struct sk_buff *skb)
 {
 	int result;
 
+#ifdef CONFIG_NET_L3_MASTER_DEV
+	if (unlikely(netif_is_l3_master(skb_dst(skb)->dev)) && zroce_route_loop_back(path, skb))
+		return NET_XMIT_SUCCESS;
+#endif
 	__this_cpu_write(in_stack, skb);
 	if (path->ipv4 || !IS_ENABLED(CONFIG_IPV6))
 		result = ip_local_out(path->netns->net, NULL, skb);

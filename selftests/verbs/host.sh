@@ -48,7 +48,7 @@ both_pods_connect() {
 traffic() { build/selftests/rc/data -q -p 10 -t sizes.write -t sizes.read "$@"; }
 
 # second_nic: eth1 of namespace a, on the subnet of its eth0, with the device zr2. Its cable
-# leads to b's eth1 and zr3. Both hosts' tables prefer eth0 for the whole subnet.
+# leads to b's eth1 and zr3. Both hosts' tables name eth0 first for the whole subnet.
 second_nic() {
 	local ns number=3
 
@@ -57,14 +57,18 @@ second_nic() {
 		in_ns "$ns" sysctl -q net.ipv4.conf.all.arp_ignore=1 &&
 			ip -n "$ns" link set eth1 up &&
 			ip -n "$ns" address add "10.0.0.$number/24" dev eth1 metric 2000 &&
-			ip -n "$ns" address add "fd00::$number/64" dev eth1 metric 2000 nodad &&
+			ip -n "$ns" address add "fd00::$number/64" dev eth1 nodad &&
 			in_ns "$ns" rdma link add "zr$((number - 1))" type zroce netdev eth1 || return
 		number=4
 	done
-	# ib_core wants an IPv6 neighbour on the netdev that the table prefers. Nobody has this one.
-	ip -n a neighbour add fd00::4 dev eth0 lladdr 02:00:00:00:00:09 &&
-		ip -n b neighbour add fd00::3 dev eth0 lladdr 02:00:00:00:00:09 || return
 	wait_until gid_index zr2 fd00::3 && wait_until gid_index zr3 fd00::4
+}
+
+# For any driver, ib_core resolves an IPv6 neighbour by the route with the best metric.
+# These cables share no switch, so that neighbour is made up. Nobody has its MAC address.
+prefer_eth0() {
+	ip -n a address change fd00::3/64 dev eth1 metric 2000 nodad &&
+		ip -n a neighbour replace fd00::4 dev eth0 lladdr 02:00:00:00:00:09
 }
 
 bytes_sent() { in_ns a cat "/sys/class/net/$1/statistics/tx_bytes"; }
@@ -92,12 +96,21 @@ enter_vrf() {
 	wait_until gid_index zr2 10.0.0.1 && wait_until gid_index zr2 fd00::1
 }
 
-# only_zr2_hears FAMILY: zr0 has the same address.
-only_zr2_hears() {
-	local heard
+# unheard_outside ENDPOINT ENDPOINT: zr2 receives their packets, and zr0 with its address none.
+unheard_outside() {
+	local outside inside
 
-	heard=$(counter zr0 rx_packets)
-	traffic "zr2/$1" "zr3/$1" && (($(counter zr0 rx_packets) == heard))
+	outside=$(counter zr0 rx_packets) inside=$(counter zr2 rx_packets)
+	traffic "$@" &&
+		(($(counter zr0 rx_packets) == outside && $(counter zr2 rx_packets) > inside))
+}
+
+# shadowed ADDRESS COMMAND...: meanwhile a has the address too, outside the VRF.
+shadowed() {
+	local status=0
+
+	ip -n a address add "$1" dev eth0 && "${@:2}" || status=1
+	ip -n a address delete "$1" dev eth0 && return "$status"
 }
 
 udp_received() { in_ns a cat /proc/net/snmp | awk '/^Udp: [0-9]/ { print $2 }'; }
@@ -133,12 +146,23 @@ check "a second NIC on the same subnet" second_nic || finish
 for family in 4 6; do
 	check "IPv$family: its device sends by it" sends_by_eth1 $family
 done
+check "eth0 gets the better IPv6 route" prefer_eth0 || finish
+check "IPv6: the device still sends by its own NIC" sends_by_eth1 6
 check "the NIC joins a VRF" enter_vrf || finish
 for family in 4 6; do
-	check "IPv$family: its device works there" only_zr2_hears $family
+	check "IPv$family: its device works there" unheard_outside zr2/$family zr3/$family
 	check "IPv$family: so does the one outside" traffic "zr0/$family" "zr1/$family"
 done
 check "two of its QPs talk by the local path" traffic zr2/4 zr2/4
+setting zr2 local_path 0
+for family in 4 6; do
+	check "IPv$family: and by packets" unheard_outside zr2/$family zr2/$family
+done
+# IPv4 itself would take such a source for a forgery.
+in_ns a sysctl -q net.ipv4.conf.all.accept_local=1
+check "IPv4: its peer's address may be local outside the VRF" \
+	shadowed 10.0.0.4/32 unheard_outside zr2/4 zr3/4
+check "IPv6: likewise" shadowed fd00::4/128 unheard_outside zr2/6 zr3/6
 check "the VRF's packets reach no device outside it" vrf_is_sealed
 rdma link delete zr3
 ip -n a link delete eth1
