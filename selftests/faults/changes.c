@@ -58,6 +58,20 @@ TEST(mtu_shrinks_below_a_qp)
 	shell("ip -n a link set eth0 mtu 1500");
 }
 
+TEST(route_goes_and_comes)
+{
+	struct qp *qp = qp_pair(a, b);
+	uint64_t dropped = counter(a, "tx_drop_no_route");
+
+	expect_send_works(qp, 100);
+	shell("ip -n a route add unreachable 10.0.0.2");
+	post(qp, .opcode = IBV_WR_RDMA_WRITE, .length = 1);
+	wait_until(counter(a, "tx_drop_no_route") > dropped);
+	expect_no_wc(qp->send_cq);
+	shell("ip -n a route delete unreachable 10.0.0.2");
+	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
+}
+
 TEST(address_comes_and_goes)
 {
 	struct endpoint *added;

@@ -11,7 +11,7 @@ program IPv4 packets zr0/4
 program IPv6 packets -x 'every_opcode*' zr0/6
 program "extension=1" protocol zr0/4
 setting zr0 extension 0
-program "extension=0" protocol -x one_request_for_2_gib zr0/6
+program "extension=0" protocol -x one_request_for_2_gib -x 'extension_*' zr0/6
 check "all those packets logged nothing" test "$(log_lines)" -eq "$before" || dmesg | tail
 unpair
 

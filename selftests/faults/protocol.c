@@ -132,6 +132,32 @@ TEST_EACH(false_answer, false_answers)
 	expect_zero(buf->data, REGION);
 }
 
+/* The QP has no timeout, so only the ACK can make it ask again. */
+TEST(an_ack_beyond_a_read_has_it_repeated)
+{
+	struct peer *peer = peer_open(a, QP_OPTIONS(.timeout = 0));
+	uint64_t implied = counter(a, "implied_nak_seq_err");
+	struct packet packet;
+
+	post(peer->qp, .opcode = IBV_WR_RDMA_READ, .length = 100);
+	post(peer->qp, .opcode = IBV_WR_RDMA_WRITE, .length = 1);
+	peer_expect(peer, READ_REQUEST, &packet);
+	peer_expect(peer, WRITE_ONLY, &packet);
+	packet_start(&packet, peer, ACK, FIRST_PSN + 1);
+	packet_put(&packet, 2, 4);
+	peer_send(peer, &packet);
+	peer_expect(peer, READ_REQUEST, &packet);
+	expect_eq(packet_get(&packet, 9, 3), FIRST_PSN);
+	expect_eq(counter(a, "implied_nak_seq_err"), implied + 1);
+
+	packet_start(&packet, peer, READ_ONLY, FIRST_PSN);
+	packet_put(&packet, 1, 4);
+	packet_put_payload(&packet, 100, 1);
+	peer_send(peer, &packet);
+	expect_wc(peer->qp->send_cq, 0, IBV_WC_SUCCESS);
+	expect_pattern(peer->qp->buf->data, 100, 1);
+}
+
 /* Every byte of a response is accounted for, so none is left over from other traffic. */
 TEST(responses_hold_nothing_else)
 {
@@ -248,6 +274,78 @@ static uint32_t agree_on_extension(struct peer *peer)
 		}
 	}
 	return 0;
+}
+
+static void offer_extension(const struct peer *peer)
+{
+	uint64_t agreed = counter(peer->qp->ep, "extension_agreed");
+	struct packet packet;
+
+	packet_start(&packet, peer, HELLO, FIRST_PSN - 1);
+	packet_put(&packet, 0x7a526f4301000000, 8);
+	packet_put(&packet, 0, 4);
+	peer_send(peer, &packet);
+	wait_until(counter(peer->qp->ep, "extension_agreed") > agreed);
+}
+
+/* Return: whether the QP holds a WRITE that comes @ahead packets early. */
+static bool holds_early_write(const struct peer *peer, uint32_t ahead)
+{
+	const char *fates = "rx_held_packets rx_drop_hold_full";
+	const struct endpoint *ep = peer->qp->ep;
+	uint64_t held = counter(ep, "rx_held_packets"), met = counters(ep, fates);
+	struct packet packet;
+
+	packet_start(&packet, peer, WRITE_MIDDLE, FIRST_PSN + ahead);
+	packet_put_payload(&packet, PACKET, 1);
+	peer_send(peer, &packet);
+	wait_until(counters(ep, fates) > met);
+	return counter(ep, "rx_held_packets") > held;
+}
+
+/* A QP that could not hold a packet sends a NAK, and tries no more until its gap closes. */
+static bool holds_when_new(struct peer *peer)
+{
+	peer_restart(peer);
+	offer_extension(peer);
+	return holds_early_write(peer, 1);
+}
+
+/* Its QP stays, so only time can give the room back. */
+TEST(extension_a_peer_that_dies_with_a_gap_open_keeps_no_room)
+{
+	struct peer *dead = peer_open(a, QP_OPTIONS()), *live = peer_beside(dead);
+	uint64_t limit = setting(a, "hold_limit_kb");
+	uint32_t ahead = 1;
+
+	set_setting(a, "hold_limit_kb", 2);
+	offer_extension(dead);
+	while (holds_early_write(dead, ahead))
+		ahead++;
+	expect_that(ahead, >, 1);
+	wait_until(holds_when_new(live));
+	expect_eq(qp_state(dead->qp), IBV_QPS_RTS);
+	set_setting(a, "hold_limit_kb", limit);
+}
+
+/* With the extension, repeats may fill the queue, so a peer that overruns it is not failed. */
+TEST(extension_a_read_too_many_is_dropped)
+{
+	struct peer *peer = peer_open(a, QP_OPTIONS(.rd_atomic = 1, .buffer = MIB));
+	uint64_t dropped = counter(a, "rx_drop_replies_full");
+	struct buffer *buf = peer->qp->buf;
+	struct packet packet;
+
+	offer_extension(peer);
+	ok(ibv_modify_qp_rate_limit(peer->qp->qp, &(struct ibv_qp_rate_limit_attr){
+		.rate_limit = 100 }));
+	for (int i = 0; i < 32; i++) {
+		packet_start(&packet, peer, READ_REQUEST, FIRST_PSN + i * (MIB / PACKET));
+		packet_put_reth(&packet, (uintptr_t)buf->data, buf->mr->rkey, MIB);
+		peer_send(peer, &packet);
+	}
+	wait_until(counter(a, "rx_drop_replies_full") > dropped);
+	expect_eq(qp_state(peer->qp), IBV_QPS_RTS);
 }
 
 TEST(random_conversations)

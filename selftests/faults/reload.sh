@@ -21,8 +21,16 @@ kernel_memory() {
 		$1 == "count:" { n -= 4 * $2 } END { print n }' /proc/meminfo /proc/zoneinfo
 }
 
+# Some memory is freed late. Both readings allow for that alike, and neither is taken again.
+settled_memory() {
+	for _ in 1 2 3 4 5; do
+		sleep 0.5
+		kernel_memory
+	done | sort -n | sed -n 3p
+}
+
 nothing_leaked() {
-	local growth=$(($(kernel_memory) - before))
+	local growth=$(($(settled_memory) - before))
 
 	note "kernel memory grew by $growth KiB"
 	((growth < 400 && $(pinned_pages) == 0))
@@ -33,7 +41,7 @@ check "set up" pair || finish
 check "traffic without IPv6" traffic zr0 zr1
 check "rmmod takes the devices with it" rmmod zroce
 check "warm up" cycles 3
-before=$(kernel_memory)
+before=$(settled_memory)
 check "a hundred cycles" cycles 100
-check "less than a page a cycle is left, and none pinned" wait_until nothing_leaked
+check "less than a page a cycle is left, and none pinned" nothing_leaked
 finish

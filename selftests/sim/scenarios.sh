@@ -25,6 +25,12 @@ for read in 0 1; do
 done
 check "ECN shares a port fairly" holds 'goodput_percent >= 85 && fairness_percent >= 95' \
 	hosts=4 qps=4 ecn_kb=64 rtt_us=200 ms=200
+check "no CNP cuts a QP below its least rate" \
+	holds 'rp_cnp_handled && switch_drops && goodput_percent >= 90' \
+	hosts=4 qps=4 ecn_kb=64 rtt_us=200 warm_up_ms=50 ms=50 dcqcn_min_rate_mbps=1000
+check "what finds no memory is counted, and sent later" \
+	holds 'tx_drop_no_memory && !switch_drops && !rx_held_packets && goodput_percent >= 90' \
+	others_mbps=1000 alloc_fail_ppm=50000 warm_up_ms=20 ms=50
 check "a peer that takes no batches is found" \
 	holds 'batching_abandoned == 1 && goodput_percent >= 80' offload=4 warm_up_ms=0 ms=1500
 check "so is one that stops taking them" \

@@ -19,8 +19,9 @@ cm_example() { converse "$1" "${@:2}" -b "$server" -- "${@:2}" -s "$server"; }
 
 joined() { [[ $(ip -n b maddress show eth0) == *"$GROUP"* ]]; }
 
+# multicast [ARGUMENT...]
 multicast() {
-	local mckey=(timeout 60 mckey -m "$GROUP" -C "$COUNT" -S "$KIB") receiver
+	local mckey=(timeout 60 mckey -m "$GROUP" -C "$COUNT" -S "$KIB" "$@") receiver
 
 	in_ns b "${mckey[@]}" -b 10.0.0.2 &
 	receiver=$!
@@ -53,6 +54,7 @@ done
 check ucmatose carries $((8 * COUNT * SIZE)) cm_example 7471 ucmatose -c 4 -C "$COUNT" -S "$SIZE"
 check udaddy carries $((2 * COUNT * KIB)) cm_example 7174 udaddy -C "$COUNT" -S "$KIB"
 check mckey carries $((COUNT * KIB)) multicast
+check "mckey -l" carries $((COUNT * KIB)) multicast -l
 check rstream carries $((2 * COUNT * SIZE)) \
 	cm_example 7471 rstream -T verify -T blocking -I 1 -C "$COUNT" -S "$SIZE"
 

@@ -43,19 +43,33 @@ static void open_sockets(struct peer *peer, bool ipv4)
 	ok(bind(peer->udp, &own.any, sizeof(own)));
 }
 
-struct peer *peer_open(struct endpoint *ep, const struct qp_options *options)
+static void connect_qp(struct peer *peer, struct endpoint *ep, const struct qp_options *options)
 {
 	struct qp_card card = { .qp_num = PEER_QPN, .psn = FIRST_PSN, .mtu = IBV_MTU_256 };
-	struct peer *peer = must(calloc(1, sizeof(*peer)));
-
-	peer->address = ep->gid;
-	peer->address.raw[15] = 2;
-	open_sockets(peer, ep->ipv4);
 
 	card.gid = peer->address;
 	peer->qp = qp_create_with(ep, options);
 	peer->qp->options.psn = FIRST_PSN;
 	qp_connect_to(peer->qp, &card);
+}
+
+struct peer *peer_open(struct endpoint *ep, const struct qp_options *options)
+{
+	struct peer *peer = must(calloc(1, sizeof(*peer)));
+
+	peer->address = ep->gid;
+	peer->address.raw[15] = 2;
+	open_sockets(peer, ep->ipv4);
+	connect_qp(peer, ep, options);
+	return peer;
+}
+
+struct peer *peer_beside(const struct peer *first)
+{
+	struct peer *peer = must(malloc(sizeof(*peer)));
+
+	*peer = *first;
+	connect_qp(peer, first->qp->ep, &first->qp->options);
 	return peer;
 }
 

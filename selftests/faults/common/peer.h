@@ -44,6 +44,9 @@ struct packet {
 
 struct peer *peer_open(struct endpoint *ep, const struct qp_options *options);
 
+/* The same sockets, and another QP. */
+struct peer *peer_beside(const struct peer *first);
+
 /* Back to FIRST_PSN, with no packet, completion or event left over. */
 void peer_restart(struct peer *peer);
 

@@ -29,6 +29,7 @@
 	option(offload, SEGMENTS_AND_MERGES, "what NICs do with batches: see network.h")	\
 	option(loss_ppm, 0, "packets lost in a million")					\
 	option(reorder_ppm, 0, "packets in a million that are up to 2 ms late")			\
+	option(alloc_fail_ppm, 0, "allocations in a million that fail, if they cannot wait")	\
 	option(work_delay_us, 2, "the longest that a work item waits for its CPU")		\
 	option(warm_up_ms, 200, "time before the figures start")				\
 	option(then_mbps, 0, "a new value of mbps, at the end of the warm-up")			\
@@ -272,6 +273,7 @@ void scenario_run(char **words)
 	streams = calloc(options.qps, sizeof(*streams));
 	for (i = 0; i < options.qps; i++)
 		start_stream(&streams[i], 1 + i % options.hosts);
+	sim_kernel.alloc_failures = options.alloc_fail_ppm;
 	for (i = 0; i < DEPTH * options.qps; i++)
 		post(&streams[i % options.qps]);
 	run_for(options.warm_up_ms);
