@@ -22,6 +22,9 @@ for read in 0 1; do
 	check "a loss in the first round trip costs little, read=$read" \
 		holds 'tx_resent_packets * 25 < tx_packets' read=$read qps=8 others_mbps=1000 \
 		queue_kb=8192 loss_ppm=10000 warm_up_ms=0 ms=20
+	check "plain RC does not sit out its ACK timeout at 5% loss, read=$read" \
+		holds 'goodput_percent >= 20' read=$read extension=0 others_mbps=1000 \
+		loss_ppm=50000 ms=200
 done
 check "ECN shares a port fairly" holds 'goodput_percent >= 85 && fairness_percent >= 95' \
 	hosts=4 qps=4 ecn_kb=64 rtt_us=200 ms=200
@@ -48,6 +51,8 @@ for ecn_kb in 0 100; do
 		holds 'goodput_percent >= 85 && !batching_abandoned' hosts=10 qps=1000 size=65536 \
 		ecn_kb=$ecn_kb warm_up_ms=600 ms=300
 done
+check "incast of 1,000 QPs of plain RC" holds 'goodput_percent >= 85' extension=0 \
+	hosts=10 qps=1000 size=65536 warm_up_ms=600 ms=300
 check "incast of READ responses" holds 'goodput_percent >= 85' qps=64 read=1 reverse=1 ms=300
 check "batches return when the bottleneck goes" holds 'tx_packets < 16 * tx_batches' \
 	qps=64 then_mbps=10000 ms=100

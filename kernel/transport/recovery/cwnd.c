@@ -31,6 +31,12 @@ void zroce_cwnd_reset(struct zroce_cwnd *cwnd, const struct zroce_port *port)
 	};
 }
 
+/* Whether loss has shrunk the window, and it has yet to grow back. */
+bool zroce_cwnd_is_cut(const struct zroce_cwnd *cwnd)
+{
+	return !cwnd->slow_start && cwnd->size < ZROCE_WINDOW;
+}
+
 /* Packets to add for each window delivered. A small window means that many share the path. */
 static u32 growth(const struct zroce_cwnd *cwnd)
 {

@@ -17,6 +17,7 @@ struct zroce_cwnd {
 };
 
 void zroce_cwnd_reset(struct zroce_cwnd *cwnd, const struct zroce_port *port);
+bool zroce_cwnd_is_cut(const struct zroce_cwnd *cwnd);
 u32 zroce_cwnd_delivered(struct zroce_cwnd *cwnd, u32 una, u32 count, u32 srtt);
 void zroce_cwnd_lost(struct zroce_cwnd *cwnd, struct zroce_port *port, u32 max_psn, u32 count,
 		     u32 sent_at, u64 now);

@@ -95,33 +95,38 @@ static void go_back(struct zroce_qp *qp)
 	zroce_reorder_purge(&qp->req.reorder);
 }
 
-static noinline void retry(struct zroce_qp *qp, bool timeout, u64 now)
+/* Send all that is in flight again, after a NAK or a @timeout. This costs no retry. */
+noinline void zroce_completer_back_off(struct zroce_qp *qp, bool timeout, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
-	bool all_lost;
-
-	if (!zroce_retry_count(&req->retry, qp->retry_count, now)) {
-		fail_psn(qp, req->board.una, IB_WC_RETRY_EXC_ERR, now);
-		return;
-	}
 	/* In plain RC, a lost NAK or resend is enough for a timeout, so two say little. */
-	all_lost = timeout && (zroce_extended(qp) || req->retry.retries > 2);
-	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, all_lost ? ZROCE_WINDOW : 1,
+	bool all_lost = timeout && (zroce_extended(qp) ||
+				    req->retry.retries + req->retry.probe_timeouts > 2);
+
+	if (timeout)
+		zroce_gso_pause(&req->gso, req->board.max_psn);
+	/* Nothing shows how many more than one are lost. Two keeps an incast's resends down. */
+	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, all_lost ? ZROCE_WINDOW : 2,
 			zroce_ns_to_us(now), now);
-	/* Any NAK or timeout sends all that is in flight again, but shows only una to be lost. */
+	/* A NAK shows only una to be lost. */
 	zroce_gso_lost(&req->gso, &qp->nic->port, req->board.una,
 		       timeout ? req->board.max_psn : req->board.una + 1, req->board.max_psn);
 	go_back(qp);
 }
 
+static noinline void retry(struct zroce_qp *qp, bool timeout, u64 now)
+{
+	if (zroce_retry_count(&qp->req.retry, qp->retry_count, now))
+		zroce_completer_back_off(qp, timeout, now);
+	else
+		fail_psn(qp, qp->req.board.una, IB_WC_RETRY_EXC_ERR, now);
+}
+
 void zroce_completer_timeout(struct zroce_qp *qp, u64 now)
 {
-	struct zroce_requester *req = &qp->req;
-
 	zroce_qp_stat(qp, local_ack_timeout_err);
-	zroce_gso_pause(&req->gso, req->board.max_psn);
 	if (zroce_extended(qp))
-		zroce_multipath_retire(&req->multipath, 0);
+		zroce_multipath_retire(&qp->req.multipath, 0);
 	retry(qp, true, now);
 }
 

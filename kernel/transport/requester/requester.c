@@ -5,7 +5,7 @@
  *   resume    the end of an RNR wait, or of a pause after the stack refused a batch
  *   pace      the start of the slice that the pacer has booked
  *   coalesce  the end of a period in which small requests need no doorbell
- *   probe     with the extension, about a round trip after the last sign of life
+ *   probe     about a round trip after the last sign of life
  *   reorder   when early responses are given up
  *   timeout   the QP's ACK timeout after the last progress
  */
@@ -211,6 +211,16 @@ static u64 probe_deadline(const struct zroce_qp *qp)
 	return req->retry.active_at + wait + (board->ack_requested ? 0 : LAZY_ACK_NS);
 }
 
+/*
+ * Plain RC has no probe, and a lost NAK, resend or last packet costs a whole ACK timeout.
+ * So on a path that has lost packets lately, it goes back when a probe would be due.
+ */
+static bool resends_early(const struct zroce_qp *qp)
+{
+	return zroce_cwnd_is_cut(&qp->req.cwnd) && qp->timeout &&
+	       qp->req.board.una != qp->req.board.next_psn;
+}
+
 /* Packets are in flight: send the probes that are due, and set the timer. */
 static noinline __flatten void await_acks(struct zroce_run *run)
 {
@@ -220,8 +230,13 @@ static noinline __flatten void await_acks(struct zroce_run *run)
 
 	if (qp->timeout)
 		zroce_timer_set(&req->timer, req->retry.progress_at + qp->timeout, run->now);
-	if (!zroce_extended(qp) || req->retry.resume_at)
+	if (req->retry.resume_at)
 		return;
+	if (!zroce_extended(qp)) {
+		if (unlikely(resends_early(qp)))
+			zroce_timer_set_fine(&req->timer, probe_deadline(qp));
+		return;
+	}
 	if (unlikely(!zroce_reorder_empty(&req->reorder)))
 		zroce_timer_set(&req->timer, req->reorder.expires_at, run->now);
 	lanes = zroce_multipath_take_probes(&req->multipath, run->now);
@@ -385,9 +400,13 @@ static void check_deadlines(struct zroce_qp *qp, u64 now)
 		zroce_wqe_rewind(qp, req->board.una);
 	if (qp->timeout && now >= req->retry.progress_at + qp->timeout) {
 		zroce_completer_timeout(qp, now);
-	} else if (zroce_extended(qp) && !req->retry.resume_at && now >= probe_deadline(qp)) {
+	} else if ((zroce_extended(qp) || resends_early(qp)) && !req->retry.resume_at &&
+		   now >= probe_deadline(qp)) {
 		zroce_retry_probe_timeout(&req->retry, now);
-		zroce_multipath_probe_timeout(&req->multipath, req->retry.probe_timeouts);
+		if (zroce_extended(qp))
+			zroce_multipath_probe_timeout(&req->multipath, req->retry.probe_timeouts);
+		else
+			zroce_completer_back_off(qp, true, now);
 		zroce_qp_stat(qp, tail_probes);
 	}
 }
