@@ -125,7 +125,8 @@ TEST(incast)
 
 TEST(many_reads_cost_no_retry)
 {
-	struct streams *s = open_streams(a, b, MAX_QPS, IBV_QPT_RC, IBV_WR_RDMA_READ);
+	struct streams *s = open_streams(a, b, test_quick ? 16 : MAX_QPS, IBV_QPT_RC,
+					 IBV_WR_RDMA_READ);
 	uint64_t timeouts = counter(a, "local_ack_timeout_err");
 
 	note("%lu Mbit/s", run(s, s->count));
@@ -177,7 +178,7 @@ TEST(one_link_is_one_path)
 		timeout = atoi(test_arguments[0]);
 	s = open_streams(a, b, 1, IBV_QPT_RC, IBV_WR_RDMA_WRITE);
 	post_message(s, 0);
-	run(s, 96);
+	run(s, test_quick ? 12 : 96);
 	expect_eq(counter(b, "rx_held_packets"), held);
 	expect_eq(counter(a, "tx_resent_packets"), resent);
 	expect_pattern(s->remote->data, MESSAGE, 1);
