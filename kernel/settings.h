@@ -21,6 +21,7 @@ enum zroce_wire_mode {
 	setting(doorbell_delay_us, 25, 0, 1000, "How long to gather a stream of small requests")\
 	setting(ack_delay_us, 200, 0, 1000, "How long an ACK may wait for an answer to ride with")\
 	setting(extension, 1, 0, 1, "Offer selective resending and many paths to the peer")	\
+	setting(extension_version, 2, 1, 2, "The highest version of the extension to offer")	\
 	setting(paths, ZROCE_MAX_LANES, 1, ZROCE_MAX_LANES, "UDP source ports for each QP")	\
 	setting(hold_limit_kb, SZ_64K, 0, SZ_16M, "Memory for early packets, in KiB")		\
 	setting(congestion_control, 1, 0, 1, "Use ECN and DCQCN, and back off on loss")		\

@@ -133,7 +133,7 @@ static void set_rate_limit(struct zroce_qp *qp, u32 kbps)
 static void reset(struct zroce_qp *qp)
 {
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
-	zroce_extension_reset(&qp->extension, false);
+	zroce_extension_reset(&qp->extension, 0);
 	zroce_completions_reset(qp);
 	zroce_dcqcn_reset(&qp->congestion.dcqcn);
 	set_rate_limit(qp, 0);
@@ -237,11 +237,19 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 		zroce_requester_set_psn(qp, attr->sq_psn);
 }
 
-static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *change,
-			enum ib_qp_state state)
+static u8 version_to_offer(const struct zroce_qp *qp)
 {
 	const struct zroce_port *port = &qp->nic->port;
 
+	if (!qp->reliable || !zroce_setting(port, extension) ||
+	    zroce_setting(port, wire) == ZROCE_WIRE_STRICT)
+		return 0;
+	return zroce_setting(port, extension_version);
+}
+
+static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *change,
+			enum ib_qp_state state)
+{
 	if (state == IB_QPS_RESET || state == IB_QPS_ERR)
 		zroce_responder_stop(qp);
 	if (state == IB_QPS_RESET) {
@@ -257,9 +265,7 @@ static void enter_state(struct zroce_qp *qp, const struct zroce_qp_change *chang
 		return;
 	}
 	if (state == IB_QPS_RTR)
-		zroce_extension_reset(&qp->extension, qp->reliable &&
-				      zroce_setting(port, extension) &&
-				      zroce_setting(port, wire) != ZROCE_WIRE_STRICT);
+		zroce_extension_reset(&qp->extension, version_to_offer(qp));
 	if (qp->state == IB_QPS_SQE)
 		zroce_requester_flush(qp);
 	if (state == IB_QPS_RTS || qp->state == IB_QPS_RTS)
@@ -349,6 +355,7 @@ void zroce_qp_inspect(const struct zroce_qp *qp, struct zroce_qp_info *info)
 		.rtt_us = zroce_us_to_ns(READ_ONCE(req->rtt.srtt)) / NSEC_PER_USEC,
 		.rate_kbps = READ_ONCE(qp->congestion.dcqcn.rate),
 		.extended = zroce_extended(qp),
+		.extension_version = READ_ONCE(qp->extension.agreed),
 		.local = READ_ONCE(qp->local),
 	};
 }

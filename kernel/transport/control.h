@@ -18,7 +18,7 @@ struct zroce_qp_change {
 #define ZROCE_QP_INFO(item)								\
 	item(sq_head) item(sq_started) item(unacked_psn) item(next_psn)			\
 	item(expected_psn) item(retries) item(rnr_retries) item(window) item(rtt_us)	\
-	item(rate_kbps) item(extended) item(local)
+	item(rate_kbps) item(extended) item(local) item(extension_version)
 #define ZROCE_QP_INFO_FIELD(name) u32 name;
 
 struct zroce_qp_info {

@@ -224,7 +224,7 @@ static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
 	spinlock_t *lock = response ? &qp->req.lock : &qp->resp.lock;
 
 	/* greet() looks again, under a lock. */
-	if (unlikely(data_race(qp->extension.offered != qp->extension.agreed)))
+	if (unlikely(data_race(zroce_extension_pending(&qp->extension))))
 		greet(qp, origin, packets);
 	spin_lock(lock);
 	if (admit(qp, origin, packets, count)) {

@@ -13,7 +13,7 @@ enum news {
 	SIGN_SEEN	= BIT(2),
 };
 
-void zroce_extension_reset(struct zroce_extension *ext, bool offered)
+void zroce_extension_reset(struct zroce_extension *ext, u8 offered)
 {
 	*ext = (struct zroce_extension) { .offered = offered };
 }
@@ -82,12 +82,15 @@ bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port
 			    struct zroce_peer *peer, const struct zroce_packet *pkt)
 {
 	/* A HELLO offers every version up to its own. */
-	if (!ext->offered || (pkt->opcode != ZROCE_OP_HELLO && pkt->version != ZROCE_EXT_VERSION)) {
+	u8 version = pkt->opcode == ZROCE_OP_HELLO ? min(pkt->version, ext->offered) : pkt->version;
+	u8 agreed = READ_ONCE(ext->agreed);
+
+	if (!version || version > ext->offered || (agreed && version != agreed)) {
 		zroce_stat_inc(port, rx_drop_bad_opcode);
 		return false;
 	}
-	if (!READ_ONCE(ext->agreed)) {
-		WRITE_ONCE(ext->agreed, true);
+	if (!agreed) {
+		WRITE_ONCE(ext->agreed, version);
 		WRITE_ONCE(peer->is_zroce, true);
 		zroce_stat_inc(port, extension_agreed);
 	}

@@ -6,8 +6,9 @@
 #include "wire/peer.h"
 
 struct zroce_extension {
-	bool offered;			/* fixed from RTR on */
-	bool agreed;			/* either half may set it, under its own lock */
+	/* These are versions, or 0 for none. */
+	u8 offered;			/* fixed from RTR on */
+	u8 agreed;			/* either half may set it, under its own lock */
 	/* The rest changes under the requester's lock. */
 	bool heard;			/* a packet has come from the peer */
 	bool peer_sums;			/* one with a UDP checksum has */
@@ -16,7 +17,11 @@ struct zroce_extension {
 	u64 hello_at;
 };
 
-void zroce_extension_reset(struct zroce_extension *ext, bool offered);
+#define zroce_extension_pending(ext)	(!READ_ONCE((ext)->agreed) && (ext)->offered)
+/* What this end's packets carry. */
+#define zroce_extension_version(ext)	(READ_ONCE((ext)->agreed) ?: (ext)->offered)
+
+void zroce_extension_reset(struct zroce_extension *ext, u8 offered);
 u8 zroce_extension_news(const struct zroce_extension *ext, const struct zroce_origin *origin,
 			const struct zroce_packet *pkt, u16 source_port);
 bool zroce_extension_learn(struct zroce_extension *ext, u8 news);

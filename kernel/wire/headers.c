@@ -87,6 +87,7 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 			return ZROCE_PARSE_BAD_HEADER;
 		pkt->version = p[4];
 		pkt->echo = p[5] & EXT_ECHO;
+		pkt->features = pkt->version > 1 ? p[6] : 0;
 		pkt->token = get_unaligned_be32(p + 8);
 	}
 	if ((pkt->opcode == ZROCE_OP_SACK && pkt->length != ZROCE_SACK_SIZE) ||
@@ -169,7 +170,8 @@ static void build_extra_headers(const struct zroce_packet *pkt, u8 *p)
 		memset(p, 0, 16);
 	if (flags & ZROCE_PKT_EXT) {
 		give32(&p, EXT_MAGIC);
-		give32(&p, (u32)pkt->version << 24 | (pkt->echo ? EXT_ECHO << 16 : 0));
+		give32(&p, (u32)pkt->version << 24 | (pkt->echo ? EXT_ECHO << 16 : 0) |
+			   (pkt->version > 1 ? pkt->features << 8 : 0));
 		give32(&p, pkt->token);
 	}
 }

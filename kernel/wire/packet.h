@@ -19,7 +19,6 @@
 /* The PSNs that one SACK describes, and so the most that may be in flight. */
 #define ZROCE_WINDOW		256
 #define ZROCE_SACK_SIZE		(ZROCE_WINDOW / 8)
-#define ZROCE_EXT_VERSION	1
 
 /* An opcode is a service plus an operation. */
 enum zroce_opcode {
@@ -142,6 +141,7 @@ struct zroce_packet {
 		struct {
 			u32 token;
 			u8 version;
+			u8 features;	/* that its sender offers; none in version 1 */
 			bool echo;	/* the token answers a HELLO or a PROBE */
 		};
 	};

@@ -122,7 +122,7 @@ static void send_connected(struct zroce_run *run, struct zroce_request *request)
 	if (qp->local && qp->req.board.una == qp->req.board.max_psn &&
 	    zroce_loopback_allowed(qp) && zroce_loopback_connected(run, request))
 		return;
-	if (unlikely(qp->extension.offered != zroce_extended(qp)) && !run->packets)
+	if (unlikely(zroce_extension_pending(&qp->extension)) && !run->packets)
 		say_hello(run);
 	zroce_transmit_connected(run, request);
 }

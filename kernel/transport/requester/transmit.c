@@ -338,7 +338,7 @@ noinline void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 	struct zroce_packet pkt = {
 		.qpn = qp->dest_qpn,
 		.psn = qp->req.board.una - 1,
-		.version = ZROCE_EXT_VERSION,
+		.version = zroce_extension_version(&qp->extension),
 		.token = zroce_ns_to_us(run->now),
 	};
 

@@ -108,7 +108,7 @@ static noinline void add_sack(struct zroce_qp *qp, struct zroce_batch *batch)
 		.qpn = qp->dest_qpn,
 		.psn = qp->resp.epsn,
 		.length = ZROCE_SACK_SIZE,
-		.version = ZROCE_EXT_VERSION,
+		.version = zroce_extension_version(&qp->extension),
 		.echo = acker->echo,
 		.token = acker->echo ? acker->echo_token : 0,
 	};

@@ -100,6 +100,7 @@ static void draw_host(u32 index)
 		host->station.paths[i].delay += rarely(2, below(200 * US));
 	settings->wire = rarely(10, ZROCE_WIRE_STRICT);
 	settings->extension = !one_in(5);
+	settings->extension_version = pick(1, 2, 2, 2);
 	settings->local_path = !one_in(4);
 	settings->congestion_control = !one_in(5);
 	settings->max_rate_mbps = rarely(10, pick(500, 5000));
@@ -112,8 +113,9 @@ static void draw_host(u32 index)
 	/* Numbers differ from host to host, so that a trace is easy to follow. */
 	host->nic.qps.next_number = 100 * (index + 1);
 	sim_trace("host %u: wire %u, extension %u, local %u, congestion %u, paths %u, hold %u",
-		  index + 1, settings->wire, settings->extension, settings->local_path,
-		  settings->congestion_control, settings->paths, settings->hold_limit_kb);
+		  index + 1, settings->wire, settings->extension * settings->extension_version,
+		  settings->local_path, settings->congestion_control, settings->paths,
+		  settings->hold_limit_kb);
 }
 
 /* Each QP may keep one shared receive for ever, in each of its lives. */
