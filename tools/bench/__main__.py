@@ -7,7 +7,7 @@ from typing import Callable, NamedTuple, Optional
 
 from . import (clock, crc, drop_in, fabric, guest, instructions, paging, posting, profile, scale,
                sweep)
-from .network import LINKS
+from .network import ALL_LINKS
 from .report import progress
 
 DRIVERS = ["zroce", "rxe", "tcp"]
@@ -52,11 +52,11 @@ def parse(words: list[str]) -> argparse.Namespace:
                                ("profile", profile.cells, "the same, by function")):
         cell = commands.add_parser(name, help=summary)
         cell.add_argument("--row", choices=instructions.ROWS, nargs="+")
-        cell.add_argument("--link", choices=LINKS, nargs="+")
+        cell.add_argument("--link", choices=ALL_LINKS, nargs="+")
         cell.add_argument("--driver", choices=DRIVERS, default="zroce")
         cell.add_argument("--set", type=setting, nargs="+", default=[], metavar="SETTING=VALUE")
         cell.set_defaults(guest=guest.COUNTING, run=lambda args, run=run: run(
-            args.driver, args.link or list(LINKS), args.row or list(instructions.ROWS),
+            args.driver, args.link or list(ALL_LINKS), args.row or list(instructions.ROWS),
             **dict(args.set)))
 
     hosts = commands.add_parser("hosts", help="every size between two hosts of your own")

@@ -184,14 +184,14 @@ def paths_table() -> None:
 
 
 def overhead_table() -> None:
-    names, links = list(instructions.ROWS), ["9000", "1500"]
+    names, links = ["write", "read", "small", "chain", "trip"], ["9000", "1500"]
     rises = []
     for link in links:
         plain = instructions.column("zroce", link, names, **PLAIN_RC)
         full = instructions.column("zroce", link, names)
         rises.append([f"{full[name] / plain[name] - 1:+.1%}" for name in names])
     table(["Instructions, against plain RC", *(LINKS[link] for link in links)],
-          zip((row.title for row in instructions.ROWS.values()), *rises))
+          zip((instructions.ROWS[name].title for name in names), *rises))
 
 
 def section() -> None:

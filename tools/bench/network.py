@@ -82,6 +82,10 @@ class Port:
         """Break batches into packets here, as a NIC does."""
         self.node.run(f"ethtool -K {self.name} tx-udp-segmentation off tso off")
 
+    def merge(self) -> None:
+        """Have GRO join the packets that arrive here, as on a NIC."""
+        self.node.run(f"ethtool -K {self.name} gro on")
+
 
 @dataclass
 class Host:
@@ -192,13 +196,18 @@ class Network(ExitStack):
 
 
 LINKS = {"9000": "MTU 9000", "1500": "MTU 1500", "local": "one device"}
+ALL_LINKS = {**LINKS, "nic": "as a NIC"}
 
 
 @contextmanager
 def pair(driver: str, link: str, **settings: object) -> Iterator[tuple[Host, Host]]:
-    """Two hosts on one veth pair, or one host twice. The link is a key of LINKS."""
+    """Two hosts on one veth pair, or one host twice. The link is a key of ALL_LINKS."""
     with Network(driver, **settings) as net:
-        net.mtu = 9000 if link == "local" else int(link)
+        net.mtu = 9000 if link in ("9000", "local") else 1500
         a, b = net.link(net.machine(), net.machine())
+        if link == "nic":
+            for port in a, b:
+                port.segment()
+                port.merge()
         near = net.host(a, routed=False)
         yield near, near if link == "local" else net.host(b, routed=False)

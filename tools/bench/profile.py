@@ -14,7 +14,7 @@ from typing import Iterator
 
 from . import BUILD, traffic
 from .instructions import ROWS, column
-from .network import LINKS, pair, run
+from .network import ALL_LINKS, pair, run
 from .report import progress, table
 
 PERIOD = 30011
@@ -73,7 +73,7 @@ def cells(driver: str, links: list[str], names: list[str], **settings: object) -
                     title, operation, options, _ = ROWS[name]
                     options = {**options, "count": int(SAMPLES * PERIOD / total)}
                     window = traffic.transfer(operation, near, far, **options)
-                    windows.append((f"{title}, {LINKS[link]}", total, window))
+                    windows.append((f"{title}, {ALL_LINKS[link]}", total, window))
     progress("reading the samples")
     samples = read_samples()
     for title, total, window in windows:

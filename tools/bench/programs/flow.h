@@ -8,7 +8,7 @@
 
 #include "host.h"
 
-enum operation { OP_WRITE, OP_READ, OP_ROUND_TRIP };
+enum operation { OP_WRITE, OP_READ, OP_SEND, OP_ROUND_TRIP };
 
 struct flow {
 	struct host near, far;		/* the near end makes the requests */
@@ -21,6 +21,7 @@ struct flow {
 	uint32_t rate_kbps;
 	struct qos qos;
 	bool check_each;
+	bool await_sends;		/* in a round trip, each end waits for its own first */
 
 	char *source, *sink;		/* of depth slots each */
 	char *echo;			/* where a round trip ends */

@@ -16,12 +16,14 @@ static uint32_t *idle_groups, idle_count, next_qp;
 
 static void open_end(struct end *end, struct host *host, const struct flow *flow)
 {
+	uint32_t receives = end == &far && flow->operation == OP_SEND ? flow->depth : 1;
+
 	host_open(host);
 	end->cq = host_cq(host, 2 * flow->depth);
 	end->mr = host_region(host, slot_offset(flow, 2 * flow->depth));
 	end->qps = must(calloc(flow->qps, sizeof(*end->qps)));
 	for (uint32_t i = 0; i < flow->qps; i++)
-		end->qps[i] = host_qp(host, end->cq, end == &near ? flow->depth : 1, 1);
+		end->qps[i] = host_qp(host, end->cq, end == &near ? flow->depth : 1, receives);
 }
 
 static void connect_ends(const struct flow *flow)
@@ -50,6 +52,11 @@ static struct ibv_sge slot_sge(const struct flow *flow, const struct end *end, u
 
 static void build_requests(const struct flow *flow)
 {
+	static const enum ibv_wr_opcode opcodes[OP_ROUND_TRIP + 1] = {
+		[OP_WRITE] = IBV_WR_RDMA_WRITE,
+		[OP_READ] = IBV_WR_RDMA_READ,
+		[OP_SEND] = IBV_WR_SEND,
+	};
 	struct ibv_sge *sges = must(calloc(flow->depth, sizeof(*sges)));
 
 	requests = must(calloc(flow->depth, sizeof(*requests)));
@@ -61,7 +68,7 @@ static void build_requests(const struct flow *flow)
 			.next = (slot + 1) % flow->chain ? &requests[slot + 1] : NULL,
 			.sg_list = &sges[slot],
 			.num_sge = 1,
-			.opcode = flow->operation == OP_READ ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
+			.opcode = opcodes[flow->operation],
 			.send_flags = (slot + 1) % flow->group ? 0 : IBV_SEND_SIGNALED,
 			.wr.rdma.remote_addr = slot_sge(flow, &far, slot).addr,
 			.wr.rdma.rkey = far.mr->rkey,
@@ -85,13 +92,24 @@ static void rdma_open(struct flow *flow)
 
 static void post_group(struct flow *flow, uint32_t first)
 {
-	struct ibv_qp *qp = near.qps[next_qp++ % flow->qps];
+	uint32_t qp = next_qp++ % flow->qps;
 	struct ibv_send_wr *bad;
 
-	for (uint32_t slot = first; slot < first + flow->group; slot++)
+	for (uint32_t slot = first; slot < first + flow->group; slot++) {
 		stamp_slot(flow, slot);
+		if (flow->operation == OP_SEND)
+			post_receive(far.qps[qp], slot_sge(flow, &far, slot));
+	}
 	for (uint32_t slot = first; slot < first + flow->group; slot += flow->chain)
-		must_succeed(ibv_post_send(qp, &requests[slot], &bad));
+		must_succeed(ibv_post_send(near.qps[qp], &requests[slot], &bad));
+}
+
+static void take_completions(const struct end *end, uint32_t count)
+{
+	struct ibv_wc wc[16];
+
+	while (count)
+		count -= await(end->cq, wc, count < 16 ? count : 16);
 }
 
 static void rdma_stream(struct flow *flow, uint64_t limit)
@@ -102,6 +120,8 @@ static void rdma_stream(struct flow *flow, uint64_t limit)
 	while (idle_count && flow->posted < limit)
 		post_group(flow, idle_groups[--idle_count]);
 	count = await(near.cq, wc, 16);
+	if (flow->operation == OP_SEND)
+		take_completions(&far, count * flow->group);
 	for (int i = 0; i < count; i++) {
 		size_t offset = slot_offset(flow, wc[i].wr_id);
 
@@ -116,17 +136,21 @@ static void rdma_stream(struct flow *flow, uint64_t limit)
 
 static void rdma_round_trip(struct flow *flow)
 {
-	struct ibv_wc wc[2];
-
 	stamp_slot(flow, 0);
 	post_receive(far.qps[0], slot_sge(flow, &far, 0));
 	post_receive(near.qps[0], slot_sge(flow, &near, flow->depth));
 	post_send(near.qps[0], slot_sge(flow, &near, 0));
-	await(far.cq, wc, 1);
+	if (flow->await_sends)
+		take_completions(&near, 1);
+	take_completions(&far, 1);
 	post_send(far.qps[0], slot_sge(flow, &far, 0));
-	if (await(near.cq, wc, 2) < 2)
-		await(near.cq, wc, 1);
-	await(far.cq, wc, 1);
+	if (flow->await_sends) {
+		take_completions(&far, 1);
+		take_completions(&near, 1);
+	} else {
+		take_completions(&near, 2);
+		take_completions(&far, 1);
+	}
 	flow->completed++;
 }
 

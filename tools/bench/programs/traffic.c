@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * traffic [NAME=VALUE...] write|read|round-trip NEAR FAR
+ * traffic [NAME=VALUE...] write|read|send|round-trip NEAR FAR
  *
  * Runs one flow, checks its bytes, and prints results as lines of JSON. An end
  * is DEVICE,ADDRESS[,NETNS], and the device "tcp" means TCP. With count=N it
@@ -15,7 +15,7 @@
 #include "flow.h"
 
 static struct flow flow = { .size = 65536, .depth = 64, .group = 16, .chain = 1, .qps = 1 };
-static uint32_t count, warm_up, pause_us, patience_s, check_each, paging;
+static uint32_t count, warm_up, pause_us, patience_s, check_each, await_sends, paging;
 static uint32_t traffic_class, service_level, timeout = 14;
 static const struct transport *transport;
 static sig_atomic_t asked, stopped;
@@ -34,6 +34,7 @@ static const struct {
 	{ "service_level", &service_level },
 	{ "timeout", &timeout },
 	{ "check_each", &check_each },		/* and not just the last in each slot */
+	{ "await_sends", &await_sends },
 	{ "paging", &paging },			/* enum paging */
 	{ "count", &count },
 	{ "warm_up", &warm_up },		/* messages before those that count */
@@ -56,7 +57,7 @@ static void parse_option(char *text)
 
 static enum operation parse_operation(const char *name)
 {
-	static const char *const names[] = { "write", "read", "round-trip" };
+	static const char *const names[] = { "write", "read", "send", "round-trip" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (!strcmp(name, names[i]))
@@ -68,7 +69,7 @@ static enum operation parse_operation(const char *name)
 static void parse(int argc, char **argv)
 {
 	if (argc < 4)
-		errx(2, "usage: traffic [NAME=VALUE...] write|read|round-trip NEAR FAR");
+		errx(2, "usage: traffic [NAME=VALUE...] write|read|send|round-trip NEAR FAR");
 	for (int i = 1; i < argc - 3; i++)
 		parse_option(argv[i]);
 	flow.operation = parse_operation(argv[argc - 3]);
@@ -78,6 +79,7 @@ static void parse(int argc, char **argv)
 	flow.far.paging = paging;
 	flow.qos = (struct qos) { traffic_class, service_level, timeout };
 	flow.check_each = check_each;
+	flow.await_sends = await_sends;
 	transport = strcmp(flow.near.device, "tcp") ? &rdma_transport : &tcp_transport;
 
 	if (flow.size < sizeof(flow.posted) || !flow.qps || !flow.chain || !flow.group ||
