@@ -40,4 +40,5 @@
 #include "transport/responder/reply.c"
 #include "transport/responder/responder.c"
 #include "transport/responder/ud.c"
+#include "transport/seal.c"
 #include "transport/timer.c"

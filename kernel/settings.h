@@ -11,12 +11,20 @@ enum zroce_wire_mode {
 	ZROCE_WIRE_STRICT,
 };
 
+enum zroce_icrc_mode {
+	ZROCE_ICRC_AUTO,
+	ZROCE_ICRC_ALWAYS,
+	ZROCE_ICRC_UDP,
+};
+
 #define ZROCE_MAX_MBPS 4000000
 
 /* Name, default, least and greatest value, and description. */
 #define ZROCE_SETTINGS(setting)									\
 	setting(wire, ZROCE_WIRE_AUTO, 0, ZROCE_WIRE_STRICT,					\
 		"auto, or strict for single plain packets with no UDP checksum")		\
+	setting(icrc, ZROCE_ICRC_AUTO, 0, ZROCE_ICRC_UDP,					\
+		"auto for no ICRC where there is no wire; always; or udp to trust its checksum")\
 	setting(local_path, 1, 0, 1, "Copy directly between QPs of one device")			\
 	setting(doorbell_delay_us, 25, 0, 1000, "How long to gather a stream of small requests")\
 	setting(ack_delay_us, 200, 0, 1000, "How long an ACK may wait for an answer to ride with")\

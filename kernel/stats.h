@@ -12,6 +12,7 @@
 	stat(tx_batches)						\
 	stat(tx_zerocopy_bytes)						\
 	stat(tx_copied_bytes)						\
+	stat(tx_sealed_packets)						\
 	stat(tx_multicast_packets)					\
 	stat(tx_resent_packets)						\
 	stat(tx_resent_bytes)						\
@@ -58,6 +59,7 @@
 	stat(rx_drop_bad_opcode)					\
 	stat(rx_drop_bad_length)					\
 	stat(rx_drop_bad_icrc)						\
+	stat(rx_drop_sealed)						\
 	stat(rx_drop_bad_pkey)						\
 	stat(rx_drop_bad_qkey)						\
 	stat(rx_drop_no_qp)						\

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The copy into registered memory. */
+/* Copying payload, with no CRC. */
 #ifndef ZROCE_MEMORY_COPY_H
 #define ZROCE_MEMORY_COPY_H
 
@@ -22,6 +22,14 @@ static __always_inline void zroce_copy_words(void *dst, const void *src, size_t 
 	}
 #endif
 	memcpy(dst, src, words * sizeof(u64));
+}
+
+static __always_inline void zroce_copy_unordered(void *dst, const void *src, size_t length)
+{
+	if (length > 2 * ZROCE_ORDERED_BYTES && IS_ALIGNED(length, sizeof(u64)))
+		zroce_copy_words(dst, src, length / sizeof(u64));
+	else
+		memcpy(dst, src, length);
 }
 
 static __always_inline void zroce_copy_word_next(void *dst, const void *src)
@@ -50,8 +58,8 @@ static __always_inline void zroce_copy_short(void *dst, const void *src, size_t 
 }
 
 /*
- * Applications poll on the last byte or field of what a peer writes, and
- * memcpy() does not promise to store that last.
+ * The copy into registered memory. Applications poll on the last byte or field
+ * of what a peer writes, and memcpy() does not promise to store that last.
  */
 static __always_inline void zroce_copy(void *dst, const void *src, size_t length)
 {

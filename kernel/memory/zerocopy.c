@@ -4,7 +4,8 @@
  *
  * Such a packet may wait in a queue for any time, and nothing says when the stack
  * lets go of it. But its ICRC lies in a page of ours, which the skb only shares.
- * We keep that page until the ACK, and revoke the packet by overwriting its ICRC.
+ * We keep that page until the ACK, and revoke the packet by overwriting its ICRC,
+ * or the seal that stands in its place.
  * A NIC reads the ICRC after the payload, so it cannot send new bytes under the
  * old one. A receiver on this host may have checked the packet and still be
  * placing it, in softirq, so a grace period passes before the buffer is reused.

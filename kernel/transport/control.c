@@ -134,6 +134,7 @@ static void reset(struct zroce_qp *qp)
 {
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	zroce_extension_reset(&qp->extension, 0);
+	zroce_seal_reset(&qp->seal);
 	zroce_completions_reset(qp);
 	zroce_dcqcn_reset(&qp->congestion.dcqcn);
 	set_rate_limit(qp, 0);

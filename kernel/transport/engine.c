@@ -228,6 +228,7 @@ static void deliver(struct zroce_qp *qp, const struct zroce_origin *origin,
 		greet(qp, origin, packets);
 	spin_lock(lock);
 	if (admit(qp, origin, packets, count)) {
+		zroce_seal_received(&qp->seal, origin, packets);
 		if (response)
 			zroce_requester_receive(qp, packets, count, origin->congested);
 		else if (qp->service != ZROCE_OP_UD)

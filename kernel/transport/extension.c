@@ -94,5 +94,6 @@ bool zroce_extension_accept(struct zroce_extension *ext, struct zroce_port *port
 		WRITE_ONCE(peer->is_zroce, true);
 		zroce_stat_inc(port, extension_agreed);
 	}
+	WRITE_ONCE(ext->peer_features, version > 1 ? pkt->features : 0);
 	return true;
 }

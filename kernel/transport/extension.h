@@ -9,6 +9,7 @@ struct zroce_extension {
 	/* These are versions, or 0 for none. */
 	u8 offered;			/* fixed from RTR on */
 	u8 agreed;			/* either half may set it, under its own lock */
+	u8 peer_features;		/* the latest that it offered; set likewise */
 	/* The rest changes under the requester's lock. */
 	bool heard;			/* a packet has come from the peer */
 	bool peer_sums;			/* one with a UDP checksum has */

@@ -29,6 +29,7 @@
 #include "transport/requester/requester.h"
 #include "transport/responder/responder.h"
 #include "transport/runqueue.h"
+#include "transport/seal.h"
 
 /* What one run of a half may move, in bytes, and the least that a request counts for. */
 #define ZROCE_RUN_BUDGET	SZ_256K
@@ -75,6 +76,7 @@ struct zroce_qp {
 	struct zroce_requester req;
 	struct zroce_responder resp;
 	struct zroce_extension extension;
+	struct zroce_seal seal;
 	struct zroce_congestion congestion;
 	struct zroce_completions completions;
 	struct zroce_polled polled;

@@ -18,15 +18,24 @@ static const char *const wire_modes[] = {
 	[ZROCE_WIRE_STRICT] = "strict",
 };
 
-static bool is_wire(const struct setting *setting)
+static const char *const icrc_modes[] = {
+	[ZROCE_ICRC_AUTO] = "auto",
+	[ZROCE_ICRC_ALWAYS] = "always",
+	[ZROCE_ICRC_UDP] = "udp",
+};
+
+/* Return: the names of its values, or NULL if it is a number. */
+static const char *const *names_of(const struct setting *setting)
 {
-	return setting->offset == offsetof(struct zroce_settings, wire);
+	if (setting->offset == offsetof(struct zroce_settings, wire))
+		return wire_modes;
+	return setting->offset == offsetof(struct zroce_settings, icrc) ? icrc_modes : NULL;
 }
 
 static int format(const struct setting *setting, u32 value, char *text)
 {
-	if (is_wire(setting))
-		return sysfs_emit(text, "%s\n", wire_modes[value]);
+	if (names_of(setting))
+		return sysfs_emit(text, "%s\n", names_of(setting)[value]);
 	return sysfs_emit(text, "%u\n", value);
 }
 
@@ -34,8 +43,8 @@ static int parse(const struct setting *setting, const char *text, u32 *to)
 {
 	u32 value;
 
-	if (is_wire(setting))
-		value = sysfs_match_string(wire_modes, text);
+	if (names_of(setting))
+		value = __sysfs_match_string(names_of(setting), setting->max + 1, text);
 	else if (kstrtou32(text, 0, &value))
 		return -EINVAL;
 	if (value < setting->min || value > setting->max)

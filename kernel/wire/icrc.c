@@ -9,6 +9,9 @@
 
 #include "wire/icrc.h"
 
+/* Tables sum this much in the time that saving and restoring the vector registers takes. */
+#define SHORT_BATCH 256
+
 /* Holding the unit stops preemption, and on RT the locks that are taken meanwhile sleep. */
 #if defined(CONFIG_X86_64) && !defined(CONFIG_PREEMPT_RT)
 static enum zroce_crc_unit best_unit __read_mostly;
@@ -82,7 +85,16 @@ void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, b
 	icrc->udp.check = CSUM_MANGLED_0;
 	icrc->ipv4 = ipv4;
 	icrc->shape = 0;
+	icrc->crc.unit = ZROCE_CRC_KERNEL;
+	icrc->by_table = SHORT_BATCH;
+}
+
+/* Call this between packets. */
+void zroce_icrc_take_unit(struct zroce_icrc *icrc)
+{
 	icrc->crc.unit = take_unit();
+	icrc->by_table = U32_MAX;
+	icrc->shape = 0;
 }
 
 /* A CRC is linear. Find what flipping each bit of the IPv4 ID does to a packet of @size. */

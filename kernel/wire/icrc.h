@@ -10,6 +10,9 @@
 #include "wire/crc.h"
 #include "wire/packet.h"
 
+/* What two ends may agree to put in the ICRC's place: see transport/seal.c. */
+#define ZROCE_SEAL 0x4c414553
+
 /* The headers that a packet has in front of its BTH. */
 union zroce_outer {
 	struct {
@@ -45,6 +48,7 @@ struct zroce_icrc {
 	u8 prefix_size;			/* from the ones to the BTH */
 	bool ipv4;
 	struct zroce_crc crc;
+	u32 by_table;			/* bytes to go before the vector unit is taken */
 
 	/* What to sum. Like the lengths above, it changes only with the packets' sizes. */
 	u32 shape;
@@ -54,6 +58,7 @@ struct zroce_icrc {
 
 void zroce_icrc_choose_unit(void);
 void zroce_icrc_begin(struct zroce_icrc *icrc, const union zroce_outer *outer, bool ipv4);
+void zroce_icrc_take_unit(struct zroce_icrc *icrc);
 void zroce_icrc_end(struct zroce_icrc *icrc);
 void zroce_icrc_id_effects(u32 effect[16], u32 size);
 
@@ -76,6 +81,9 @@ static __always_inline void zroce_icrc_headers(struct zroce_icrc *icrc, u32 head
 {
 	u32 shape = size << BITS_PER_BYTE | header_size;
 
+	if (unlikely(size > icrc->by_table))
+		zroce_icrc_take_unit(icrc);
+	icrc->by_table -= size;
 	if (shape != icrc->shape) {
 		icrc->shape = shape;
 		zroce_icrc_reshape(icrc, header_size, size);

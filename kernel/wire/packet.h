@@ -103,6 +103,10 @@ enum zroce_syndrome {
 #define ZROCE_FETH_PLACEMENT	0xf
 #define ZROCE_FETH_WHOLE_REGION	BIT(4)
 
+/* The extension's features: where their sender would do without an ICRC. */
+#define ZROCE_EXT_SEAL_IN_MEMORY	BIT(0)
+#define ZROCE_EXT_SEAL_ON_WIRE		BIT(1)
+
 struct kvec;
 
 struct zroce_reth {

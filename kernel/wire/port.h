@@ -19,6 +19,17 @@ enum zroce_injection {
 	ZROCE_NR_INJECTIONS
 };
 
+/*
+ * Whether an skb has crossed a wire. Its UDP checksum is filled in before it does,
+ * and before netem damages it. But GRO makes a batch look as if that is yet to come.
+ */
+enum zroce_journey {
+	ZROCE_JOURNEY_UNKNOWN,
+	ZROCE_JOURNEY_MEMORY,
+	ZROCE_JOURNEY_WIRE,
+	ZROCE_NR_JOURNEYS
+};
+
 /* What the packets of one received skb have in common. */
 struct zroce_origin {
 	struct zroce_netns *netns;
@@ -32,6 +43,8 @@ struct zroce_origin {
 	bool multicast;
 	bool congested;
 	bool migrated;			/* the MigReq bit */
+	bool sealed;			/* none of them has an ICRC */
+	u8 journey;
 };
 
 struct zroce_port {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The gate, through which every packet comes in. Its headers are read once into private
- * memory, its lengths are settled and its ICRC is checked. The payload stays in the skb.
+ * memory, its lengths are settled and its ICRC or its seal is checked. The payload stays
+ * in the skb.
  */
 #include <linux/uio.h>
 #include <net/inet_ecn.h>
@@ -26,6 +27,7 @@ struct gate {
 	struct zroce_icrc icrc;
 	u16 ip_id;
 	u16 ip_id_step;
+	bool takes_seals;
 
 	/* The unread part of the skb's current block, and where the next begins. */
 	const u8 *data;
@@ -108,20 +110,6 @@ static struct kvec *find_payload(struct gate *gate, u32 length)
 	return piece;
 }
 
-static u32 compute_icrc(struct gate *gate, u32 header_size, u32 size, const struct kvec *end,
-			const u8 *padding, u32 pad)
-{
-	const struct kvec *piece = gate->free_piece;
-	struct zroce_crc *crc = &gate->icrc.crc;
-
-	zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
-	for (; piece != end; piece++)
-		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
-	if (unlikely(pad))
-		zroce_crc_add(crc, padding, pad);
-	return ~zroce_crc_value(crc);
-}
-
 /*
  * A packet of a batch need not have the IPv4 ID that it was summed with. A NIC or
  * a tunnel may give all of them the first one's, and GRO merges consecutive IDs
@@ -150,6 +138,33 @@ static noinline bool find_ip_id(struct gate *gate, u32 error, u32 size)
 			return true;
 		}
 	}
+	return false;
+}
+
+/* The packet's headers are in gate->icrc, and its payload's pieces stop at @end. */
+static bool check_icrc(struct gate *gate, u32 header_size, u32 size, const struct kvec *end,
+		       const u8 *padding, u32 pad, u32 icrc)
+{
+	const struct kvec *piece = gate->free_piece;
+	struct zroce_crc *crc = &gate->icrc.crc;
+	u32 error;
+
+	if (gate->origin.sealed) {
+		gate->origin.sealed = false;
+		zroce_icrc_begin(&gate->icrc, &gate->origin.outer, gate->origin.ipv4);
+	}
+	zroce_icrc_headers(&gate->icrc, header_size, size, gate->ip_id);
+	for (; piece != end; piece++)
+		zroce_crc_add(crc, piece->iov_base, piece->iov_len);
+	if (unlikely(pad))
+		zroce_crc_add(crc, padding, pad);
+	error = ~zroce_crc_value(crc) ^ icrc;
+	if (likely(!error) || find_ip_id(gate, error, size))
+		return true;
+	if (icrc == ZROCE_SEAL)
+		zroce_stat_inc(gate->port, rx_drop_sealed);
+	else
+		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
 	return false;
 }
 
@@ -195,8 +210,8 @@ static void admit_packet(struct gate *gate, u32 size)
 {
 	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
 	struct zroce_packet *pkt = gate->free_packet;
-	u32 header_size = 0, pad, error;
-	u8 icrc[ZROCE_ICRC_SIZE] __uninitialized;
+	u32 header_size = 0, pad, icrc;
+	u8 trailer[ZROCE_ICRC_SIZE] __uninitialized;
 	u8 padding[4] __uninitialized;
 	struct kvec *end;
 
@@ -214,16 +229,15 @@ static void admit_packet(struct gate *gate, u32 size)
 	pad = zroce_pad(pkt->length);
 	if (unlikely(pad))
 		read_across_blocks(gate, padding, pad);
-	read_bytes(gate, icrc, sizeof(icrc));
+	read_bytes(gate, trailer, sizeof(trailer));
 	if (unlikely(!end)) {
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
 		return;
 	}
-	error = compute_icrc(gate, header_size, size, end, padding, pad) ^ get_unaligned_le32(icrc);
-	if (unlikely(error) && !find_ip_id(gate, error, size)) {
-		zroce_stat_inc(gate->port, rx_drop_bad_icrc);
+	icrc = get_unaligned_le32(trailer);
+	if ((icrc != ZROCE_SEAL || !gate->takes_seals) &&
+	    !check_icrc(gate, header_size, size, end, padding, pad, icrc))
 		return;
-	}
 	trace_zroce_packet(false, pkt);
 	pkt->lane = zroce_lane_of_port(gate->origin.source_port);
 	pkt->payload = gate->free_piece;
@@ -236,7 +250,7 @@ static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
 	do {
 		gate->free_packet = gate->packets;
 		gate->free_piece = gate->pieces;
-		zroce_icrc_begin(&gate->icrc, &gate->origin.outer, gate->origin.ipv4);
+		gate->origin.sealed = true;
 		do {
 			u32 size = min(length, segment);
 
@@ -245,7 +259,8 @@ static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
 			length -= size;
 		} while (length && gate->free_packet != gate->packets + MAX_PACKETS &&
 			 gate->free_piece <= gate->pieces + MAX_PIECES - PACKET_PIECES);
-		zroce_icrc_end(&gate->icrc);
+		if (!gate->origin.sealed)
+			zroce_icrc_end(&gate->icrc);
 		gate->origin.migrated = gate->icrc.header[1] & ZROCE_BTH_MIGRATED;
 		if (gate->free_packet != gate->packets)
 			gate->port->receive(gate->port, &gate->origin, gate->packets,
@@ -276,6 +291,24 @@ static bool read_origin(struct zroce_origin *origin, const struct sk_buff *skb)
 	origin->ifindex = IP6CB(skb)->iif;
 	origin->congested = INET_ECN_is_ce(ipv6_get_dsfield(&outer->v6.ip));
 	return outer->v6.ip.nexthdr == IPPROTO_UDP && !ipv6_addr_v4mapped(&origin->daddr);
+}
+
+/* UDP has verified the checksum, unless there is none or it is still to be filled in. */
+static void read_journey(struct gate *gate, const struct sk_buff *skb)
+{
+	u32 mode = zroce_setting(gate->port, icrc);
+
+	if (skb->ip_summed == CHECKSUM_PARTIAL) {
+		gate->origin.journey = skb_is_gso(skb) ? ZROCE_JOURNEY_UNKNOWN :
+							 ZROCE_JOURNEY_MEMORY;
+		gate->takes_seals = mode != ZROCE_ICRC_ALWAYS;
+	} else if (udp_hdr(skb)->check) {
+		gate->origin.journey = ZROCE_JOURNEY_WIRE;
+		gate->takes_seals = mode == ZROCE_ICRC_UDP;
+	} else {
+		gate->origin.journey = ZROCE_JOURNEY_UNKNOWN;
+		gate->takes_seals = false;
+	}
 }
 
 static void count_arrival(struct gate *gate, u32 length, u32 segment)
@@ -324,6 +357,7 @@ static bool pass_gate(struct gate *gate, struct zroce_netns *netns, struct sk_bu
 		return false;
 	}
 
+	read_journey(gate, skb);
 	gate->ip_id = ntohs(origin->outer.v4.ip.id);
 	gate->ip_id_step = 1;
 	gate->data = skb->data + sizeof(struct udphdr);

@@ -10,13 +10,14 @@
 #include <net/ip6_checksum.h>
 #include <net/udp.h>
 
+#include "memory/copy.h"
 #include "trace.h"
 #include "unaligned.h"
 #include "wire/scratch.h"
 #include "wire/tx.h"
 
-/* With every header, a batch stays below the 64 KiB that devices accept. */
-#define MAX_BATCH	(SZ_64K - 128)
+/* What a device's limit on the size of a batch must leave for all the outer headers. */
+#define OUTER_ROOM	128
 /* A first packet up to this size goes in the skb's head. */
 #define MAX_LINEAR	256
 /* Headers are written as if they were the longest, so this much follows tx->limit. */
@@ -38,10 +39,14 @@ struct tx {
 	u32 room;			/* the largest packet that may still join */
 	u32 length;
 	u32 count;
+	u32 max_size;			/* these two are the device's limits */
+	u32 max_count;
 	u32 copied;
 	u32 attached;
 	u16 ip_id;
 	bool piggybacked;
+	bool sealed;
+	bool injecting;
 
 	/* Bytes that we write collect in [start, write), in scratch or else the skb's head. */
 	u8 *start;
@@ -183,6 +188,7 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 	u32 headroom, linear = size <= MAX_LINEAR ? size + ACK_SIZE : 0;
 	const struct zroce_path *path = tx->path;
 	struct zroce_port *port = tx->port;
+	const struct net_device *dev;
 	struct sk_buff *skb;
 
 	tx->dst = zroce_route(path, tx->source_port);
@@ -194,7 +200,8 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 		zroce_stat_inc(port, tx_drop_too_big);
 		return ZROCE_TX_UNREACHABLE;
 	}
-	headroom = LL_RESERVED_SPACE(tx->dst->dev);
+	dev = tx->dst->dev;
+	headroom = LL_RESERVED_SPACE(dev);
 	skb = new_skb(headroom + sizeof(union zroce_outer) + linear + SLACK);
 	if (unlikely(!skb)) {
 		zroce_stat_inc(port, tx_drop_no_memory);
@@ -203,16 +210,22 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 	skb_reserve(skb, headroom);
 	zroce_path_headers(path, tx->source_port, zroce_setting(port, congestion_control),
 			   __skb_put(skb, outer_size(tx)));
-	zroce_icrc_begin(&tx->icrc, (union zroce_outer *)skb->data, path->ipv4);
+	/* An injected fault may be damage, which only an ICRC shows. */
+	tx->injecting = zroce_port_injecting(port);
+	tx->sealed = tx->flags & ZROCE_TX_SEAL && !strict(tx) && !tx->injecting;
+	if (!tx->sealed)
+		zroce_icrc_begin(&tx->icrc, (union zroce_outer *)skb->data, path->ipv4);
 
 	tx->batch.open = true;
 	tx->skb = skb;
 	tx->tail = skb;
 	tx->segment = size;
-	if (!(tx->flags & ZROCE_TX_SINGLE) && !strict(tx) && !zroce_port_injecting(port))
+	if (!(tx->flags & ZROCE_TX_SINGLE) && !strict(tx) && !tx->injecting)
 		tx->room = size;
 	tx->length = 0;
 	tx->count = 0;
+	tx->max_size = min_t(u32, READ_ONCE(dev->gso_max_size), SZ_64K);
+	tx->max_count = min_t(u32, READ_ONCE(dev->gso_max_segs), ZROCE_MAX_SEGMENTS);
 	tx->piggybacked = false;
 	tx->copied = 0;
 	tx->attached = 0;
@@ -226,7 +239,8 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 
 static void close_skb(struct tx *tx)
 {
-	zroce_icrc_end(&tx->icrc);
+	if (!tx->sealed)
+		zroce_icrc_end(&tx->icrc);
 	tx->batch.open = false;
 	tx->room = 0;
 }
@@ -243,14 +257,32 @@ noinline void zroce_batch_abandon(struct zroce_batch *batch, u32 psn)
 	batch->status = batch->status ?: ZROCE_TX_BUSY;
 }
 
-/* Make room for a packet of @size bytes. Our own bytes surround its @attachments. */
+/* A NIC that segments a batch seldom takes a frag_list, and then the stack has to instead. */
+static bool may_have_frag_list(const struct tx *tx)
+{
+	return (tx->dst->dev->features & (NETIF_F_GSO_UDP_L4 | NETIF_F_FRAGLIST)) !=
+	       NETIF_F_GSO_UDP_L4;
+}
+
+static bool needs_new_page(const struct tx *tx, u32 size, u32 attachments)
+{
+	return tx->write + size > tx->limit || (attachments && !tx->scratch);
+}
+
+/* Our own bytes surround a packet's @attachments. */
+static bool frags_fit(const struct tx *tx, u32 size, u32 attachments)
+{
+	u32 frags = 1 + needs_new_page(tx, size, attachments) + (attachments ? attachments + 1 : 0);
+
+	return skb_shinfo(tx->tail)->nr_frags + frags <= MAX_SKB_FRAGS;
+}
+
+/* Make room for a packet of @size bytes. */
 static noinline bool make_room(struct tx *tx, u32 psn, u32 size, u32 attachments)
 {
 	struct zroce_batch *batch = &tx->batch;
-	bool new_page;
-	u32 frags;
 
-	if (size > tx->room) {
+	if (size > tx->room || (!frags_fit(tx, size, attachments) && !may_have_frag_list(tx))) {
 		if (batch->open)
 			zroce_batch_flush(batch);
 		if (unlikely(batch->status))
@@ -260,32 +292,31 @@ static noinline bool make_room(struct tx *tx, u32 psn, u32 size, u32 attachments
 		if (unlikely(batch->status))
 			return false;
 	}
-	new_page = tx->write + size > tx->limit || (attachments && !tx->scratch);
-	if (!new_page && !attachments)
-		return true;
-	frags = 1 + new_page + (attachments ? attachments + 1 : 0);
-	if ((skb_shinfo(tx->tail)->nr_frags + frags <= MAX_SKB_FRAGS || extend_frag_list(tx)) &&
-	    (!new_page || move_to_scratch(tx, size)))
+	if ((frags_fit(tx, size, attachments) || extend_frag_list(tx)) &&
+	    (!needs_new_page(tx, size, attachments) || move_to_scratch(tx, size)))
 		return true;
 	zroce_stat_inc(tx->port, tx_drop_no_memory);
 	zroce_batch_abandon(batch, psn);
 	return false;
 }
 
-/* Write a packet's headers, which are in tx->icrc, and start its CRC. */
-static void put_headers(struct tx *tx, u32 header_size, u32 size)
+/* Write a packet's headers, and start its CRC. */
+static void put_headers(struct tx *tx, const struct zroce_packet *pkt, u32 size)
 {
-	/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
-	u16 ip_id = tx->ip_id + tx->count;
+	u32 header_size = zroce_opcodes[pkt->opcode].header_size;
 
-	memcpy(tx->write, tx->icrc.header, ZROCE_MAX_HEADER);
+	zroce_packet_build(pkt, tx->write);
+	if (!tx->sealed) {
+		memcpy(tx->icrc.header, tx->write, ZROCE_MAX_HEADER);
+		/* Segmentation numbers the packets consecutively, and the ICRC covers that. */
+		zroce_icrc_headers(&tx->icrc, header_size, size, tx->ip_id + tx->count);
+	}
 	tx->write += header_size;
 	tx->length += size;
 	/* Only the last segment may be shorter than the first. */
-	if (++tx->count == ZROCE_MAX_SEGMENTS || size < tx->segment ||
-	    tx->length + size > MAX_BATCH)
+	if (++tx->count >= tx->max_count || size < tx->segment ||
+	    tx->length + size + OUTER_ROOM > tx->max_size)
 		tx->room = 0;
-	zroce_icrc_headers(&tx->icrc, header_size, size, ip_id);
 }
 
 static bool begin(struct tx *tx, const struct zroce_packet *pkt, u32 attachments)
@@ -296,14 +327,16 @@ static bool begin(struct tx *tx, const struct zroce_packet *pkt, u32 attachments
 	    !make_room(tx, pkt->psn, size, attachments))
 		return false;
 	trace_zroce_packet(true, pkt);
-	zroce_packet_build(pkt, tx->icrc.header);
-	put_headers(tx, zroce_opcodes[pkt->opcode].header_size, size);
+	put_headers(tx, pkt, size);
 	return true;
 }
 
 static void copy(struct tx *tx, const void *data, u32 length)
 {
-	zroce_crc_copy(&tx->icrc.crc, tx->write, data, length);
+	if (tx->sealed)
+		zroce_copy_unordered(tx->write, data, length);
+	else
+		zroce_crc_copy(&tx->icrc.crc, tx->write, data, length);
 	tx->write += length;
 }
 
@@ -313,9 +346,10 @@ static void *end(struct tx *tx, u32 pad)
 
 	if (pad) {
 		memset(tx->write, 0, sizeof(u32));
-		zroce_crc_add(&tx->icrc.crc, tx->write, pad);
+		if (!tx->sealed)
+			zroce_crc_add(&tx->icrc.crc, tx->write, pad);
 	}
-	put_unaligned_le32(~zroce_crc_value(&tx->icrc.crc), icrc);
+	put_unaligned_le32(tx->sealed ? ZROCE_SEAL : ~zroce_crc_value(&tx->icrc.crc), icrc);
 	tx->write = icrc + ZROCE_ICRC_SIZE;
 	return icrc;
 }
@@ -341,7 +375,8 @@ void zroce_batch_attach(struct zroce_batch *batch, void *data, u32 length)
 	commit_written(tx);
 	add_frag(tx, page, offset_in_page(data), length);
 	skb_shinfo(tx->tail)->flags |= SKBFL_SHARED_FRAG;
-	zroce_crc_add(&tx->icrc.crc, data, length);
+	if (!tx->sealed)
+		zroce_crc_add(&tx->icrc.crc, data, length);
 	tx->attached += length;
 }
 
@@ -381,7 +416,7 @@ bool zroce_batch_piggyback(struct zroce_batch *batch, struct zroce_packet *ack)
 /* Hardware sends no UDP checksum, but GSO needs one, and GRO keeps only such packets in order. */
 static bool needs_checksum(const struct tx *tx)
 {
-	if (tx->count > 1)
+	if (tx->count > 1 || tx->sealed)
 		return true;
 	return !strict(tx) && (tx->flags & ZROCE_TX_CHECKSUM ||
 			       (tx->batch.batched && !(tx->flags & ZROCE_TX_SINGLE)));
@@ -490,6 +525,8 @@ static void count_departure(const struct tx *tx)
 	zroce_stat_add(port, tx_bytes, tx->length + tx->count * outer_size(tx));
 	zroce_stat_add(port, tx_copied_bytes, tx->copied);
 	zroce_stat_add(port, tx_zerocopy_bytes, tx->attached);
+	if (tx->sealed)
+		zroce_stat_add(port, tx_sealed_packets, tx->count);
 	if (tx->count > 1)
 		zroce_stat_inc(port, tx_batches);
 	if (tx->path->multicast)
@@ -509,7 +546,7 @@ noinline enum zroce_tx_status zroce_batch_flush(struct zroce_batch *batch)
 	finish_skb(tx, tx->skb);
 	__this_cpu_add(next_ip_id, tx->count);
 
-	if (unlikely(zroce_port_injecting(tx->port)))
+	if (unlikely(tx->injecting))
 		result = inject_and_send(tx, tx->skb);
 	else
 		result = enter_stack(tx->path, tx->skb);

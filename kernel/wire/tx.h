@@ -15,6 +15,7 @@
 enum zroce_tx_flags {
 	ZROCE_TX_SINGLE		= BIT(0),	/* one packet to an skb */
 	ZROCE_TX_CHECKSUM	= BIT(1),	/* even a lone packet gets a UDP checksum */
+	ZROCE_TX_SEAL		= BIT(2),	/* a seal may replace the ICRC */
 };
 
 enum zroce_tx_status {

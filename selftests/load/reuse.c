@@ -55,16 +55,20 @@ static const struct {
 	{ "dereg", IBV_WR_RDMA_WRITE, by_dereg, 20 },
 };
 
-TEST_EACH(new_bytes_never_arrive, endings)
+/* The message is still in netem's queue when its buffer is taken back and changed. */
+static void expect_no_new_bytes(struct qp *qp, enum ibv_wr_opcode opcode,
+				void (*take_back)(struct qp *qp), uint64_t sealed)
 {
-	struct qp *qp = qp_pair(a, b, .buffer = LENGTH, .timeout = row->timeout, .retries = 0);
+	struct endpoint *a = qp->ep, *b = qp->peer->ep;
 	uint64_t attached = counter(a, "tx_zerocopy_bytes"), arrived = counter(b, "rx_bytes");
 
+	sealed += counter(a, "tx_sealed_packets");
 	pattern_fill(qp->buf->data, LENGTH, 1);
 	post_recv(qp->peer, .length = LENGTH);
-	post(qp, .opcode = row->opcode, .length = LENGTH, .id = 1);
+	post(qp, .opcode = opcode, .length = LENGTH, .id = 1);
 	expect_eq(counter(a, "tx_zerocopy_bytes") - attached, LENGTH);
-	row->take_back(qp);
+	expect_eq(counter(a, "tx_sealed_packets"), sealed);
+	take_back(qp);
 	change_pages(qp->buf->data);
 	expect_that(counter(b, "rx_bytes") - arrived, <, PAGE);
 
@@ -75,7 +79,29 @@ TEST_EACH(new_bytes_never_arrive, endings)
 	expect_no_wc(qp->peer->recv_cq);
 }
 
-/* As in live migration. Each change spoils the packets under way, so the QP must copy. */
+/* A QP's first message has an ICRC. */
+TEST_EACH(new_bytes_never_arrive, endings)
+{
+	expect_no_new_bytes(qp_pair(a, b, .buffer = LENGTH, .timeout = row->timeout, .retries = 0),
+			    row->opcode, row->take_back, 0);
+}
+
+TEST_EACH(new_bytes_never_arrive_sealed, endings)
+{
+	struct qp *qp = qp_pair(a, b, .buffer = LENGTH, .timeout = 20, .retries = 0);
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .timeout = row->timeout };
+
+	/* The ends agree during a first message, which needs the long timeout. */
+	post(qp, .opcode = IBV_WR_RDMA_WRITE, .length = 1);
+	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
+	qp_move(qp, IBV_QPS_SQD);
+	ok(ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE | IBV_QP_TIMEOUT));
+	attr.qp_state = IBV_QPS_RTS;
+	ok(ibv_modify_qp(qp->qp, &attr, IBV_QP_STATE));
+	expect_no_new_bytes(qp, row->opcode, row->take_back, PAGES);
+}
+
+/* As in live migration. Each change spoils the ICRCs under way, so the QP must copy. */
 TEST(memory_that_keeps_changing_is_copied)
 {
 	struct qp *qp = qp_pair(a, b, .buffer = LENGTH);

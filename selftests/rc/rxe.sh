@@ -13,6 +13,7 @@ each_way() {
 
 for mtu in 1500 9000; do
 	check "rxe and zroce at MTU $mtu" rxe_pair $mtu || finish
+	((mtu == 1500)) || setting zr1 icrc udp
 	for family in 4 6; do
 		each_way $mtu $family $bin/data
 	done
@@ -21,5 +22,6 @@ done
 each_way 9000 4 $bin/cm
 check "zroce sent batches to rxe" test "$(counter zr1 tx_batches)" -gt 0
 check "zroce found every ICRC right" test "$(counter zr1 rx_drop_bad_icrc)" = 0
+check "and sent none without" test "$(counter zr1 tx_sealed_packets)" = 0
 check "the extension stayed off" test "$(counter zr1 extension_agreed)" = 0
 finish

@@ -36,7 +36,9 @@ unpair
 
 check "a pair at MTU 9000" pair 9000 || finish
 subtests "9000 IPv4" $bin/data "$zr0/4" "$zr1/4"
+both icrc always
 subtests "9000 IPv6" $bin/data "$zr0/6" "$zr1/6"
+both icrc auto
 subtests "9000 IPv4" $bin/protocol -t every_path_mtu "$zr0" "$zr1"
 subtests "9000 IPv4" $bin/paths -t 'zero_copy*' -t 'batched*' "$zr0/4" "$zr1/4"
 subtests "9000 IPv6" $bin/paths -t zero_copy.write "$zr0/6" "$zr1/6"

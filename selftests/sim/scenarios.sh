@@ -41,6 +41,28 @@ check "so is one that stops taking them" \
 check "a NIC that does not number a batch loses nothing" \
 	holds 'goodput_percent >= 90 && !rx_drop_bad_icrc' uc=1 offload=3 others_mbps=1000 \
 	warm_up_ms=5 ms=20
+for nic in features=1 "features=3 gso_segs=6" "features=3 gso_kb=24"; do
+	# shellcheck disable=SC2086
+	check "a NIC with $nic can take each batch whole" \
+		holds 'tx_zerocopy_bytes && !unfit_batches && tx_packets > 3 * tx_batches' \
+		$nic mtu=4096 warm_up_ms=5 ms=10
+done
+check "short packets stay off the vector unit" holds 'tx_packets && !fpu_entries' \
+	size=64 warm_up_ms=0 ms=5
+
+# icrc is 0 for auto, 1 for always and 2 for udp.
+brief=(others_mbps=1000 warm_up_ms=5 ms=50)
+all='tx_sealed_packets * 100 > tx_packets * 99 && !rx_drop_sealed'
+check "with no wire there is no ICRC" holds "$all" wired=0 "${brief[@]}"
+check "unless icrc is always" holds '!tx_sealed_packets' wired=0 icrc=1 "${brief[@]}"
+check "a wire has one from the start" holds '!tx_sealed_packets' "${brief[@]}" warm_up_ms=0
+check "unless icrc is udp" holds "$all" icrc=2 "${brief[@]}"
+for case in {read=0,read=1}\ then_wired={1,2,3}; do
+	# shellcheck disable=SC2086
+	check "a new wire is noticed, $case" holds 'tx_sealed_packets * 10 < tx_packets &&
+		!local_ack_timeout_err && goodput_percent >= 70' wired=0 $case "${brief[@]}"
+done
+
 check "a work item that never runs stalls nothing" holds 'goodput_percent >= 90' \
 	work_delay_us=4000000 size=2000000 warm_up_ms=20 ms=50
 

@@ -250,6 +250,9 @@ noinline __flatten void zroce_transmit_connected(struct zroce_run *run,
 		send_unreliably(run, request, request->end_psn - psn);
 		return;
 	}
+	/* Packets leave singly after a timeout, whose cause may have been the seal. */
+	if (!(flags & ZROCE_TX_SINGLE))
+		flags |= zroce_seal_requests(qp);
 	zroce_steer(run->batch, qp, qp->req.multipath.lane, flags);
 	if (request->traits & ZROCE_AWAITS_REPLY)
 		send_read_request(run, request);
@@ -339,6 +342,7 @@ noinline void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane)
 		.qpn = qp->dest_qpn,
 		.psn = qp->req.board.una - 1,
 		.version = zroce_extension_version(&qp->extension),
+		.features = zroce_seal_offer(qp),
 		.token = zroce_ns_to_us(run->now),
 	};
 

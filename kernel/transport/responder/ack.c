@@ -109,6 +109,7 @@ static noinline void add_sack(struct zroce_qp *qp, struct zroce_batch *batch)
 		.psn = qp->resp.epsn,
 		.length = ZROCE_SACK_SIZE,
 		.version = zroce_extension_version(&qp->extension),
+		.features = zroce_seal_offer(qp),
 		.echo = acker->echo,
 		.token = acker->echo ? acker->echo_token : 0,
 	};
@@ -134,7 +135,8 @@ bool zroce_ack_send(struct zroce_qp *qp)
 	}
 	selective = acker->selective || !zroce_reorder_empty(&qp->resp.reorder);
 	batch = zroce_batch_start(&qp->nic->port, NULL);
-	zroce_steer(batch, qp, acker->echo ? acker->echo_lane : acker->lane, ZROCE_TX_SINGLE);
+	zroce_steer(batch, qp, acker->echo ? acker->echo_lane : acker->lane, ZROCE_TX_SINGLE |
+		    (selective || acker->nak ? 0 : zroce_seal_responses(qp)));
 	if (acker->nak || !selective) {
 		build_ack(qp, &pkt, acker->nak);
 		zroce_batch_add(batch, &pkt, NULL, 1);

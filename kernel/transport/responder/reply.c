@@ -397,7 +397,8 @@ static u32 add_replies(struct zroce_qp *qp, struct zroce_batch *batch)
 		if (!count)
 			break;
 		zroce_steer(batch, qp, reply->lane, reply->repeated ? ZROCE_TX_SINGLE :
-			    zroce_gso_flags(&replier->gso, reply->psn + reply->sent));
+			    zroce_gso_flags(&replier->gso, reply->psn + reply->sent) |
+			    zroce_seal_responses(qp));
 		bytes = add_responses(qp, batch, reply, count);
 		if (unlikely(now))
 			zroce_slice_spend(&replier->slice, count, bytes);

@@ -166,7 +166,11 @@ void nic_start(struct nic_host *hosts, int nr_hosts, size_t size, u32 depth)
 	sim_assert(!nr_nodes && nr_hosts >= 2 && nr_hosts <= MAX_NODES);
 	nr_nodes = nr_hosts;
 	sim_start(1);
-	network = (struct network){ .nr_paths = 1, .offload = KEEPS_WHOLE };
+	network = (struct network){
+		.nr_paths = 1,
+		.offload = KEEPS_WHOLE,
+		.netdev = { .gso_max_segs = ZROCE_MAX_SEGMENTS, .gso_max_size = SZ_64K },
+	};
 	for (int i = 0; i < nr_nodes; i++)
 		create_node(&nodes[i], &hosts[i], size, depth);
 	for (int i = 0; i < nr_nodes; i++) {

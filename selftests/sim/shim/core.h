@@ -24,6 +24,7 @@ struct sim_kernel {
 	u64 work_delay;			/* the longest that a work item waits for its CPU */
 	u32 alloc_failures;		/* of the allocations that cannot wait, per million */
 	bool fpu;
+	u64 fpu_entries;
 	u64 synchronized_at;		/* the last time that someone waited for RCU */
 	long allocated;			/* objects and pages, for finding leaks */
 	int locks;			/* held now */
@@ -146,7 +147,7 @@ void sim_free_later(struct rcu_head *head, void *object);
 #define cpu_feature_enabled(feature) false
 #define boot_cpu_has		__builtin_cpu_supports
 #define irq_fpu_usable()	(sim_kernel.fpu)
-#define kernel_fpu_begin_mask(mask) (sim_kernel.locks++)
+#define kernel_fpu_begin_mask(mask) (sim_kernel.fpu_entries++, sim_kernel.locks++)
 #define kernel_fpu_end()	(sim_kernel.locks--)
 #endif
 

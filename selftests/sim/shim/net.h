@@ -20,9 +20,11 @@
 
 enum { NET_XMIT_SUCCESS, NET_XMIT_DROP };
 enum { CHECKSUM_PARTIAL = 1, SKB_GSO_UDP_L4 = 1, SKBFL_SHARED_FRAG = 1 };
+enum { NETIF_F_GSO_UDP_L4 = 1, NETIF_F_FRAGLIST = 2 };
 
 struct kvec { void *iov_base; size_t iov_len; };
-struct dst_entry { void *dev; u32 mtu; };
+struct net_device { u32 features, gso_max_segs, gso_max_size; };
+struct dst_entry { struct net_device *dev; u32 mtu; };
 struct socket { struct socket *sk; u32 charged; };	/* it is its own sock too */
 struct net;
 
@@ -59,6 +61,7 @@ int ip_local_out(struct net *net, void *sk, struct sk_buff *skb);
 #define skb_free_frag		kfree
 #define napi_consume_skb(skb, budget) kfree_skb(skb)
 #define skb_shinfo(skb)		(&(skb)->info)
+#define skb_is_gso(skb)		((skb)->info.gso_size)
 #define skb_headlen(skb)	((u32)((skb)->tail - (skb)->data))
 #define skb_tail_pointer(skb)	((skb)->tail)
 #define skb_reserve(skb, n)	((skb)->data += (n), (skb)->tail += (n))

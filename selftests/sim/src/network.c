@@ -179,10 +179,16 @@ static void deliver(struct event *event)
 			outer.v4.ip.id = htons(ntohs(outer.v4.ip.id) + frame->first);
 	}
 	find_blocks(batch->skb, batch->outer_size + frame->first * batch->segment, length, blocks);
+	/* A wire needs the checksum filled in. GRO makes a batch look as if it were not. */
+	if (!frame->corrupt && (!batch->to->wired || frame->count > 1))
+		skb.ip_summed = batch->skb->ip_summed;
 	if (frame->corrupt)
 		corrupt(blocks, length);
 	local_bh_disable();
-	zroce_rx(&batch->to->netns, &skb);
+	/* The damage is of a kind that UDP's checksum misses, unless the host relies on that. */
+	if (!frame->corrupt || !udp_hdr(&skb)->check ||
+	    batch->to->address.port->settings.icrc != ZROCE_ICRC_UDP)
+		zroce_rx(&batch->to->netns, &skb);
 	local_bh_enable();
 	free_frame(frame);
 }
@@ -255,6 +261,13 @@ static void cross_path(struct event *event)
 	next_hop(frame, network.offload == SEGMENTS_AND_MERGES ? merge : deliver, at);
 }
 
+static bool fits_nic(const struct sk_buff *skb, const struct net_device *dev)
+{
+	return (!skb->info.frag_list || dev->features & NETIF_F_FRAGLIST) &&
+	       skb->info.gso_segs <= dev->gso_max_segs &&
+	       LL_RESERVED_SPACE(dev) + skb->len < dev->gso_max_size;
+}
+
 static struct batch *new_batch(struct sk_buff *skb)
 {
 	u32 to = network.ipv6 ? ipv6_hdr(skb)->daddr.s6_addr32[3] : ip_hdr(skb)->daddr;
@@ -272,6 +285,10 @@ static struct batch *new_batch(struct sk_buff *skb)
 	find_blocks(skb, batch->outer_size, ZROCE_BTH_SIZE, bth);
 	batch->qpn = get_unaligned_be32(bth->iov_base + 4) & ZROCE_QPN_MASK;
 	network.extension_packets += *(u8 *)bth->iov_base >= ZROCE_OP_HELLO;
+	network.unfit_batches += skb_is_gso(skb) && !fits_nic(skb, &network.netdev);
+	find_blocks(skb, skb->len - ZROCE_ICRC_SIZE, ZROCE_ICRC_SIZE, bth);
+	if (network.may_seal && get_unaligned_le32(bth->iov_base) == ZROCE_SEAL)
+		sim_assert(udp_hdr(skb)->check && network.may_seal(batch->to, batch->qpn));
 	return batch;
 }
 
@@ -322,7 +339,7 @@ int ip_local_out(struct net *net, void *sk, struct sk_buff *skb)
 /* These stand in for the driver's own look-ups in the kernel's tables. */
 struct dst_entry *zroce_route(const struct zroce_path *path, u16 source_port)
 {
-	static struct dst_entry route = { .mtu = 9000 };
+	static struct dst_entry route = { &network.netdev, 9000 };
 
 	return &route;
 }

@@ -42,6 +42,7 @@ struct station {
 	struct link uplink;
 	struct link paths[MAX_PATHS];
 	struct frame *merging;
+	bool wired;			/* packets to it cross a wire, unlike on veth */
 };
 
 struct network {
@@ -49,6 +50,7 @@ struct network {
 	u32 nr_stations;
 	u32 nr_paths;
 	enum offload offload;
+	struct net_device netdev;	/* every host's */
 	bool ipv6;
 	u32 host_jitter;		/* in ns; it keeps the order of packets */
 
@@ -61,8 +63,11 @@ struct network {
 
 	/* Whether to let a packet for @qpn through unharmed, even a full queue. */
 	bool (*spares)(const struct station *to, u32 qpn);
+	/* Whether a packet for @qpn may go without an ICRC. */
+	bool (*may_seal)(const struct station *to, u32 qpn);
 	u64 harmed;			/* packets lost, damaged, repeated or delayed */
 	u64 extension_packets;
+	u64 unfit_batches;		/* which a NIC could not have taken whole */
 	u64 longest_host_wait;
 };
 

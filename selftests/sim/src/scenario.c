@@ -27,6 +27,10 @@
 	option(ecn_kb, 0, "where the switch starts to mark; 0 for never")			\
 	option(paths, 1, "paths to each host")							\
 	option(offload, SEGMENTS_AND_MERGES, "what NICs do with batches: see network.h")	\
+	option(features, 0, "1 if NICs segment UDP, plus 2 if they take a frag_list")		\
+	option(gso_segs, 64, "the most packets that NICs take in a batch")			\
+	option(gso_kb, 64, "and the most that it may weigh")					\
+	option(wired, 3, "1 if a wire leads to the first host, plus 2 if to the others")	\
 	option(loss_ppm, 0, "packets lost in a million")					\
 	option(reorder_ppm, 0, "packets in a million that are up to 2 ms late")			\
 	option(alloc_fail_ppm, 0, "allocations in a million that fail, if they cannot wait")	\
@@ -34,6 +38,7 @@
 	option(warm_up_ms, 200, "time before the figures start")				\
 	option(then_mbps, 0, "a new value of mbps, at the end of the warm-up")			\
 	option(then_offload, U32_MAX, "likewise for offload")					\
+	option(then_wired, U32_MAX, "and for wired")						\
 	option(ms, 500, "time that the figures cover")						\
 	option(seed, 1, "of the random numbers")
 
@@ -126,6 +131,7 @@ static void create_hosts(void)
 	network = (struct network) {
 		.nr_paths = options.paths,
 		.offload = options.offload,
+		.netdev = { options.features, options.gso_segs, options.gso_kb * SZ_1K },
 		.loss = options.loss_ppm,
 		.reordering = options.reorder_ppm,
 		.jitter = 2 * MS,
@@ -143,6 +149,7 @@ static void create_hosts(void)
 		path.mark_above = options.ecn_kb * SZ_1K;
 		hosts[i] = host_create(&uplink, &path);
 		hosts[i]->nic.port.settings = settings;
+		hosts[i]->station.wired = options.wired & BIT(!!i);
 		if ((options.read ^ options.reverse) != !i)
 			continue;
 		buffer_create(&sources[i], hosts[i], POOL_SIZE);
@@ -204,6 +211,8 @@ static void begin_figures(struct stream *streams)
 
 	for (i = 0; i <= options.hosts; i++) {
 		hosts[i]->stats = (struct zroce_stats) {};
+		if (options.then_wired != U32_MAX)
+			hosts[i]->station.wired = options.then_wired & BIT(!!i);
 		for (path = 0; path < options.paths; path++)
 			hosts[i]->station.paths[path].drops = 0;
 	}
@@ -229,6 +238,8 @@ static void print_counters(void)
 			drops += hosts[host]->station.paths[i].drops;
 	printf("switch_drops=%llu\nextension_packets=%llu\nlongest_host_wait_us=%llu\n", drops,
 	       network.extension_packets, network.longest_host_wait / US);
+	printf("unfit_batches=%llu\nfpu_entries=%llu\n", network.unfit_batches,
+	       sim_kernel.fpu_entries);
 	for (i = 0; i < ZROCE_NR_STATS; i++) {
 		for (sum = 0, host = 0; host <= options.hosts; host++)
 			sum += hosts[host]->stats.value[i];

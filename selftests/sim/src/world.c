@@ -30,6 +30,9 @@ static struct world {
 	u32 nr_connections;
 	u32 max_size;
 	struct event path_death;
+	struct event distrust;
+	struct host *changed;		/* its peers may not know yet */
+	bool wired;			/* from the start */
 } world;
 
 #define for_each_flow(flow, i) \
@@ -48,6 +51,29 @@ static bool spares(const struct station *to, u32 qpn)
 	return false;
 }
 
+static bool permits_seals(const struct host *host)
+{
+	const struct zroce_settings *settings = &host->nic.port.settings;
+
+	if (!settings->extension || settings->extension_version < 2 ||
+	    settings->wire == ZROCE_WIRE_STRICT)
+		return false;
+	return world.wired ? settings->icrc == ZROCE_ICRC_UDP : settings->icrc != ZROCE_ICRC_ALWAYS;
+}
+
+static bool may_seal(const struct station *to, u32 qpn)
+{
+	const struct flow *flow;
+	u32 i;
+
+	for_each_flow(flow, i)
+		if (&flow->end.host->station == to && flow->end.qpn == qpn)
+			return is_reliable(flow->end.ibqp.qp_type) &&
+			       permits_seals(flow->peer->end.host) &&
+			       (permits_seals(flow->end.host) || flow->end.host == world.changed);
+	return false;
+}
+
 static u32 rarely(u32 n, u32 value)
 {
 	return one_in(n) ? value : 0;
@@ -61,7 +87,9 @@ static void draw_network(void)
 					pick(KEEPS_WHOLE, SEGMENTS, SEGMENTS_AND_MERGES),
 		.ipv6 = one_in(4),
 		.jitter = pick(5 * US, 200 * US, 2 * MS),
+		.netdev = { below(4), pick(64, 64, 64, 7), pick(SZ_64K, SZ_64K, SZ_64K, 12000) },
 		.spares = spares,
+		.may_seal = may_seal,
 	};
 	if (!one_in(4)) {
 		network.loss = rarely(2, pick(1000, 10000, 50000, 200000));
@@ -99,6 +127,9 @@ static void draw_host(u32 index)
 	for (i = 1; i < MAX_PATHS; i++)
 		host->station.paths[i].delay += rarely(2, below(200 * US));
 	settings->wire = rarely(10, ZROCE_WIRE_STRICT);
+	host->station.wired = world.wired;
+	settings->icrc = pick(ZROCE_ICRC_AUTO, ZROCE_ICRC_AUTO, ZROCE_ICRC_ALWAYS, ZROCE_ICRC_UDP,
+			      ZROCE_ICRC_UDP);
 	settings->extension = !one_in(5);
 	settings->extension_version = pick(1, 2, 2, 2);
 	settings->local_path = !one_in(4);
@@ -312,6 +343,22 @@ static void kill_path(struct event *event)
 	world.hosts[0]->station.paths[0].dead = true;
 }
 
+/* A host has a new reason to drop packets that have no ICRC. */
+static void distrust_seals(struct event *event)
+{
+	struct host *host = world.hosts[0];
+
+	network.harmed++;
+	if (one_in(2)) {
+		sim_trace("network: packets to host 1 begin to cross a wire");
+		host->station.wired = true;
+	} else {
+		sim_trace("host 1: icrc is now always");
+		host->nic.port.settings.icrc = ZROCE_ICRC_ALWAYS;
+		world.changed = host;
+	}
+}
+
 /* Return: how many connections there were. */
 static u32 live(bool again)
 {
@@ -334,6 +381,9 @@ static u32 live(bool again)
 	world.path_death.run = kill_path;
 	if (network.nr_paths > 1 && one_in(2))
 		event_schedule(&world.path_death, sim_kernel.now + below(pick(MS, 10 * MS)));
+	world.distrust.run = distrust_seals;
+	if (one_in(5))
+		event_schedule(&world.distrust, sim_kernel.now + below(pick(MS, 10 * MS)));
 	while (event_run_next(DEADLINE))
 		;
 	for_each_flow(flow, i)
@@ -358,6 +408,7 @@ u32 world_run(u64 seed)
 	sim_start(seed);
 	world = (struct world) {
 		.nr_hosts = pick(1, 2, 2, 3, MAX_WORLD_HOSTS, MAX_WORLD_HOSTS),
+		.wired = one_in(2),
 		.nr_connections = between(1, MAX_CONNECTIONS),
 		.max_size = one_in(12) ? pick(70000, 70000, 70000, 300000, 300000, 1200000) :
 					 pick(64, 1000, 5000, 20000),
