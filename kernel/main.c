@@ -12,6 +12,7 @@
 #include "verbs/device.h"
 #include "verbs/port.h"
 #include "verbs/sysfs.h"
+#include "why/proc.h"
 #include "wire/rx.h"
 #include "wire/scratch.h"
 #include "wire/socket.h"
@@ -183,9 +184,12 @@ static int __init zroce_init(void)
 	err = zroce_pagers_init();
 	if (err)
 		goto destroy_workqueue;
-	err = zroce_rx_init();
+	err = zroce_why_init();
 	if (err)
 		goto exit_pagers;
+	err = zroce_rx_init();
+	if (err)
+		goto exit_why;
 	err = zroce_netns_init();
 	if (err)
 		goto exit_rx;
@@ -204,6 +208,8 @@ exit_netns:
 	zroce_netns_exit();
 exit_rx:
 	zroce_rx_exit();
+exit_why:
+	zroce_why_exit();
 exit_pagers:
 	zroce_pagers_exit();
 destroy_workqueue:
@@ -223,8 +229,10 @@ static void __exit zroce_exit(void)
 	zroce_runqueues_exit();
 	destroy_workqueue(workqueue);
 	synchronize_net();
+	rcu_barrier();
 	zroce_rx_exit();
 	zroce_scratch_exit();
+	zroce_why_exit();
 }
 
 module_init(zroce_init);

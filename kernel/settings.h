@@ -39,7 +39,21 @@ enum zroce_icrc_mode {
 	setting(dcqcn_min_rate_mbps, 1, 1, ZROCE_MAX_MBPS, "Least rate that CNPs can impose")	\
 	setting(max_rate_mbps, 0, 0, ZROCE_MAX_MBPS, "Cap on what the device sends; 0 for none")\
 	setting(polled_doorbell, 0, 0, 1, "Allow QPs whose doorbell a kernel thread watches")	\
-	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")
+	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")			\
+	setting(worst_case, 0, 0, 1, "Have new QPs do the least convenient thing allowed")	\
+	setting(worst_case_seed, 1, 0, U32_MAX, "What worst_case draws its delays from")	\
+	setting(max_qp_wr, SZ_1M, 512, SZ_1M, "Cap on the depth of a QP's queues")		\
+	setting(max_sge, 32, 2, 32, "Cap on the SGEs of a request")				\
+	setting(max_inline_data, 512, 0, 512, "Cap on inline bytes")				\
+	setting(max_qp_rd_atom, 128, 1, 128, "Cap on READs and atomics in flight")		\
+	setting(max_cqe, SZ_4M, SZ_1K, SZ_4M, "Cap on the entries of a CQ")			\
+	setting(max_srq_wr, SZ_1M, 0, SZ_1M, "Cap on the depth of an SRQ; 0 for no SRQs")	\
+	setting(max_srq_sge, 32, 1, 32, "Cap on the SGEs of an SRQ's request")			\
+	setting(max_dm_size, SZ_4M, 0, SZ_4M, "Cap on device memory, in bytes")			\
+	setting(atomics, 1, 0, 1, "Offer atomics")						\
+	setting(paging, 1, 0, 1, "Offer on-demand paging")					\
+	setting(uc, 1, 0, 1, "Offer UC")							\
+	setting(xrc, 1, 0, 1, "Offer XRC")
 
 #define ZROCE_SETTING_FIELD(name, ...) u32 name;
 

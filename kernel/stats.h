@@ -69,7 +69,8 @@
 	stat(rx_drop_hold_full)						\
 	stat(rx_drop_replies_full)					\
 	stat(rx_drop_page_fault)					\
-	stat(page_faults)
+	stat(page_faults)						\
+	stat(failed_completions)
 
 #define ZROCE_STAT_ID(name) ZROCE_STAT_##name,
 

@@ -162,6 +162,88 @@ enum zroce_packet_type {
 	ZROCE_PACKET_IPV4		= 2,
 };
 
+/* Why something failed: vendor_err, and what /proc/driver/zroce_why lists. */
+enum zroce_cause {
+	ZROCE_CAUSE_NONE,
+
+	/* A peer's request names a key. */
+	ZROCE_CAUSE_RKEY_UNKNOWN	= 1,
+	ZROCE_CAUSE_RKEY_RANGE		= 2,
+	ZROCE_CAUSE_RKEY_RIGHT		= 3,
+	ZROCE_CAUSE_RKEY_OTHER_PD	= 4,
+	ZROCE_CAUSE_RKEY_OTHER_QP	= 5,
+	ZROCE_CAUSE_RKEY_UNMAPPED	= 6,
+
+	/* A request's own buffer does. These are in the same order. */
+	ZROCE_CAUSE_LKEY_UNKNOWN	= 11,
+	ZROCE_CAUSE_LKEY_RANGE		= 12,
+	ZROCE_CAUSE_LKEY_RIGHT		= 13,
+	ZROCE_CAUSE_LKEY_OTHER_PD	= 14,
+	ZROCE_CAUSE_LKEY_WINDOW		= 15,
+	ZROCE_CAUSE_LKEY_UNMAPPED	= 16,
+
+	/* A responder refuses a request. */
+	ZROCE_CAUSE_QP_RIGHT		= 20,
+	ZROCE_CAUSE_READ_DEPTH		= 21,
+	ZROCE_CAUSE_MISALIGNED		= 22,
+	ZROCE_CAUSE_RECEIVE_SHORT	= 23,
+	ZROCE_CAUSE_PATH_MTU		= 24,
+	ZROCE_CAUSE_INVALIDATE		= 25,
+	ZROCE_CAUSE_NO_SRQ		= 26,
+	ZROCE_CAUSE_PROTOCOL		= 27,
+	ZROCE_CAUSE_QKEY		= 28,
+
+	/* Nothing moves. */
+	ZROCE_CAUSE_NO_RECEIVE		= 30,
+	ZROCE_CAUSE_PSN_HIGH		= 31,
+	ZROCE_CAUSE_PSN_LOW		= 32,
+	ZROCE_CAUSE_NO_QP		= 33,
+	ZROCE_CAUSE_NOT_READY		= 34,
+	ZROCE_CAUSE_PEER_FAILED		= 35,
+	ZROCE_CAUSE_WRONG_PEER		= 36,
+	ZROCE_CAUSE_WRONG_TYPE		= 37,
+	ZROCE_CAUSE_NO_ANSWER		= 38,
+	ZROCE_CAUSE_CANNOT_SEND		= 39,
+	ZROCE_CAUSE_PEER_REFUSED	= 40,
+	ZROCE_CAUSE_SLOW_PAGE		= 41,
+
+	/* Other failures. */
+	ZROCE_CAUSE_LENGTH		= 50,
+	ZROCE_CAUSE_BAD_REQUEST		= 51,
+	ZROCE_CAUSE_BAD_AH		= 52,
+	ZROCE_CAUSE_BAD_BIND		= 53,
+	ZROCE_CAUSE_CQ_OVERFLOW		= 54,
+	ZROCE_CAUSE_RING_CORRUPT	= 55,
+	ZROCE_CAUSE_INJECTED		= 56,
+	ZROCE_CAUSE_DEVICE_REMOVED	= 57,
+	ZROCE_CAUSE_PORT_DOWN		= 58,
+
+	/* A verb is refused. */
+	ZROCE_CAUSE_MASK_MISSING	= 70,
+	ZROCE_CAUSE_MASK_EXTRA		= 71,
+	ZROCE_CAUSE_TRANSITION		= 72,
+	ZROCE_CAUSE_BAD_VALUE		= 73,
+	ZROCE_CAUSE_OVER_LIMIT		= 74,
+	ZROCE_CAUSE_TOO_MANY		= 75,
+	ZROCE_CAUSE_UNSUPPORTED		= 76,
+	ZROCE_CAUSE_MEMLOCK		= 77,
+	ZROCE_CAUSE_BAD_MEMORY		= 78,
+	ZROCE_CAUSE_IN_USE		= 79,
+	ZROCE_CAUSE_NOT_GLOBAL		= 80,
+	ZROCE_CAUSE_GID_FAMILY		= 81,
+	ZROCE_CAUSE_GID_INDEX		= 82,
+	ZROCE_CAUSE_UNREACHABLE		= 83,
+	ZROCE_CAUSE_NEEDS_LOCAL_WRITE	= 84,
+	ZROCE_CAUSE_POST_STATE		= 85,
+	ZROCE_CAUSE_QUEUE_FULL		= 86,
+	ZROCE_CAUSE_UNSIGNALLED		= 87,
+	ZROCE_CAUSE_VERB_FAILED		= 88,
+
+	/* Only with worst_case. */
+	ZROCE_CAUSE_BUFFER_CHANGED	= 100,
+	ZROCE_CAUSE_EARLY_DEREG		= 101,
+};
+
 struct zroce_cqe {
 	__aligned_u64 wr_id;
 	__aligned_u64 timestamp;	/* CLOCK_MONOTONIC in ns, if the CQ asked */
@@ -177,7 +259,10 @@ struct zroce_cqe {
 	__u8 wc_flags;
 	__u8 sl;
 	__u16 vlan_id;			/* of a datagram; 0xffff for none */
-	__u16 reserved0;
+	union {
+		__u16 reserved0;
+		__u16 cause;		/* enum zroce_cause; 0 for a success or a flush */
+	};
 	__aligned_u64 kernel_qp;	/* 0 in every mapped ring */
 	__u32 reserved1[3];
 	__u32 phase;			/* 1 on the first lap, 0 on the second, ... */
@@ -288,11 +373,19 @@ enum zroce_method_attrs {
 	ZROCE_ATTR_HANDLE		= 0x1001,
 };
 
+/* A verb has been refused. This is dropped if the kernel has just said why itself. */
+struct zroce_report {
+	__u32 cause;
+	__u32 qp_num;			/* 0 for none */
+	char text[152];			/* ends with a 0 */
+};
+
 /* On doorbell_fd. The first two take a QP number as the argument itself. */
 #define ZROCE_IOCTL_DOORBELL		_IO(0x1b, 0xc0)
 #define ZROCE_IOCTL_CANCEL_TRIGGERED	_IO(0x1b, 0xc1)
 #define ZROCE_IOCTL_COUNTERS_CHANGED	_IO(0x1b, 0xc2)
 #define ZROCE_IOCTL_GET_COUNTERS	_IOR(0x1b, 0xc3, struct zroce_mmap_info)
 #define ZROCE_IOCTL_ATTACH_COUNTER	_IOW(0x1b, 0xc4, struct zroce_attach_counter)
+#define ZROCE_IOCTL_REPORT		_IOW(0x1b, 0xc5, struct zroce_report)
 
 #endif

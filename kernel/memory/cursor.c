@@ -51,6 +51,36 @@ bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access)
 	return allowed;
 }
 
+/* For after a failure. @extent is set unless the key is unknown, or another PD's. */
+noinline enum zroce_key_fault zroce_key_examine(const struct zroce_domain *domain, u32 key,
+						u64 addr, u64 length, u32 access,
+						struct zroce_extent *extent)
+{
+	struct zroce_region *region = zroce_region_find(domain, key);
+	enum zroce_key_fault fault;
+
+	if (!region)
+		return ZROCE_KEY_UNKNOWN;
+	read_lock(&region->lock);
+	if (!region->valid || region->key != key) {
+		fault = ZROCE_KEY_UNKNOWN;
+	} else if (region->pd != domain->pd) {
+		fault = ZROCE_KEY_OTHER_PD;
+	} else {
+		*extent = region->extent;
+		if (permits(region, domain, key, access))
+			fault = zroce_extent_covers(extent, addr, length) ? ZROCE_KEY_SOUND :
+									    ZROCE_KEY_RANGE;
+		else if (zroce_is_window(region) &&
+			 (!(access & ~IB_ACCESS_LOCAL_WRITE) || (region->access & access) == access))
+			fault = ZROCE_KEY_WINDOW;
+		else
+			fault = ZROCE_KEY_RIGHT;
+	}
+	read_unlock(&region->lock);
+	return fault;
+}
+
 /* The wait is bounded, because the writer may be waiting for this CPU's other cursor. */
 static noinline void let_writer_go_first(const struct zroce_region *region)
 {

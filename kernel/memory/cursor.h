@@ -48,6 +48,18 @@ u32 zroce_cursor_refill(struct zroce_cursor *cursor);
 bool zroce_cursor_write(struct zroce_cursor *to, const struct kvec *pieces, u32 length);
 bool zroce_cursor_copy(struct zroce_cursor *to, struct zroce_cursor *from, u32 length);
 
+/* What is wrong with a use of a key, in the order of enum zroce_cause. */
+enum zroce_key_fault {
+	ZROCE_KEY_UNKNOWN,
+	ZROCE_KEY_RANGE,
+	ZROCE_KEY_RIGHT,
+	ZROCE_KEY_OTHER_PD,
+	ZROCE_KEY_WINDOW,		/* it is no lkey, or is another QP's */
+	ZROCE_KEY_SOUND,
+};
+
+enum zroce_key_fault zroce_key_examine(const struct zroce_domain *domain, u32 key, u64 addr,
+				       u64 length, u32 access, struct zroce_extent *extent);
 bool zroce_key_allows(const struct zroce_domain *domain, u32 rkey, u32 access);
 bool zroce_sges_allow(const struct zroce_domain *domain, const struct zroce_sge *sge, u32 count,
 		      u32 length, u32 access);

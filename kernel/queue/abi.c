@@ -58,6 +58,10 @@ PIN(send_wqe, flush.placement, 44);
 PIN(send_wqe, flush.selectivity, 45);
 PIN(send_wqe, srq_number, 56);
 
+PIN_SIZE(report, 160);
+PIN(report, text, 8);
+PIN(cqe, cause, 38);
+
 PIN_SIZE(dm_info, 24);
 PIN(dm_info, length, 16);
 

@@ -93,6 +93,8 @@ static enum ib_wc_status check(struct zroce_request *request, const void *data,
 	status = copy_sges(request, data, limits);
 	if (status || wqe->opcode == ZROCE_WR_READ)
 		return status;
+	if (limits->no_atomics)
+		return IB_WC_LOC_QP_OP_ERR;
 	if (request->length < sizeof(u64))
 		return IB_WC_LOC_LEN_ERR;
 	request->length = sizeof(u64);

@@ -39,6 +39,7 @@ struct zroce_request_limits {
 	u32 max_srqn;			/* 0 but for XRC */
 	u8 service;			/* ZROCE_FOR_* */
 	bool kernel;
+	bool no_atomics;
 };
 
 struct zroce_request {

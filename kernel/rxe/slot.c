@@ -109,6 +109,7 @@ void zroce_rxe_write_cqe(void *slot, const struct zroce_cqe *cqe)
 		.wr_id = cqe->wr_id,
 		.status = cqe->status,
 		.opcode = cqe->opcode,
+		.vendor_err = cqe->cause,
 		.byte_len = cqe->byte_len,
 		.ex.imm_data = cqe->imm_data,
 		.qp_num = cqe->qp_num,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Handing completions, counts and events to a QP's consumer. */
 #include "transport/qp.h"
+#include "transport/worst_case.h"
 
 void zroce_completions_reset(struct zroce_qp *qp)
 {
@@ -29,6 +30,8 @@ void zroce_post_event(struct zroce_qp *qp, enum ib_event_type type)
 		.event = type,
 	};
 
+	if (unlikely(qp->worst_case))
+		zroce_worst_case_event(qp, type);
 	if (qp->ibqp->event_handler)
 		qp->ibqp->event_handler(&event, qp->ibqp->qp_context);
 }
@@ -40,13 +43,27 @@ void zroce_post_count(struct zroce_qp *qp, u32 event, bool success)
 }
 
 /* Failing the QP needs a lock that the caller may not take, so its next turn does that. */
+static noinline void overflow(struct zroce_qp *qp, const struct zroce_cq *cq)
+{
+	if (READ_ONCE(qp->completions.overflowed))
+		return;
+	WRITE_ONCE(qp->completions.overflowed, true);
+	zroce_why(&qp->who, ZROCE_CAUSE_CQ_OVERFLOW, "lost a completion: its CQ of %u is full",
+		  READ_ONCE(cq->ring.capacity));
+	zroce_qp_schedule(qp);
+}
+
+void zroce_post_cqe_now(struct zroce_qp *qp, struct zroce_cq *cq, const struct zroce_cqe *cqe,
+			bool solicited)
+{
+	if (unlikely(!zroce_cq_push(cq, cqe, solicited)))
+		overflow(qp, cq);
+}
+
 void zroce_post_cqe(struct zroce_qp *qp, struct zroce_cq *cq, struct zroce_cqe *cqe, bool solicited)
 {
 	cqe->qp_num = qp->qpn;
 	cqe->kernel_qp = qp->kernel_qp;
-	if (unlikely(!zroce_cq_push(cq, cqe, solicited)) &&
-	    !READ_ONCE(qp->completions.overflowed)) {
-		WRITE_ONCE(qp->completions.overflowed, true);
-		zroce_qp_schedule(qp);
-	}
+	if (likely(!qp->worst_case) || !zroce_worst_case_delays_cqe(qp, cqe, solicited))
+		zroce_post_cqe_now(qp, cq, cqe, solicited);
 }

@@ -65,6 +65,7 @@ void zroce_congestion_marked(struct zroce_qp *qp, const struct zroce_origin *ori
 	WRITE_ONCE(qp->congestion.cnp_sent_at, now);
 	zroce_packet_set_opcode(&cnp, ZROCE_OP_CNP);
 	batch = zroce_batch_start(port, NULL);
+	batch->sender = qp->sender;
 	zroce_batch_steer(batch, &path, path.source_port, ZROCE_TX_SINGLE);
 	zroce_batch_add(batch, &cnp, NULL, 1);
 	if (!zroce_batch_flush(batch))

@@ -4,6 +4,7 @@
 
 #include "cpu_lock.h"
 #include "transport/control.h"
+#include "transport/worst_case.h"
 
 #define FIRST_QPN	16
 /* A busy host cannot answer as fast as hardware, which has a floor of its own too. */
@@ -80,6 +81,8 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 		return NULL;
 	qp->nic = nic;
 	qp->ibqp = ibqp;
+	qp->who.device = nic->ibdev;
+	qp->sq.limits.no_atomics = !zroce_setting(&nic->port, atomics);
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->mtu_shift = ilog2(ZROCE_MAX_PAYLOAD);
 	qp->domain = (struct zroce_domain) {
@@ -110,6 +113,15 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 	return NULL;
 }
 
+static void free_qp(struct rcu_head *rcu)
+{
+	struct zroce_qp *qp = container_of(rcu, struct zroce_qp, rcu);
+
+	put_pid(qp->who.pid);
+	kfree(qp->worst_case);
+	kfree(qp);
+}
+
 /* Whoever found it by number may still lock it, but will see RESET and go no further. */
 void zroce_qp_free(struct zroce_qp *qp)
 {
@@ -119,7 +131,7 @@ void zroce_qp_free(struct zroce_qp *qp)
 	zroce_sq_cleanup(&qp->sq);
 	zroce_requester_cleanup(qp);
 	zroce_responder_cleanup(qp);
-	kfree_rcu(qp, rcu);
+	call_rcu(&qp->rcu, free_qp);
 }
 
 static void set_rate_limit(struct zroce_qp *qp, u32 kbps)
@@ -140,6 +152,7 @@ static void reset(struct zroce_qp *qp)
 	set_rate_limit(qp, 0);
 	zroce_requester_reset(qp);
 	zroce_responder_reset(qp);
+	zroce_worst_case_reset(qp);
 }
 
 /* If the QP has stopped with zero-copy packets out, wait until their buffers are safe to reuse. */
@@ -169,7 +182,11 @@ int zroce_qp_publish(struct zroce_qp *qp)
 		err = zroce_table_reserve(&nic->qps, &qp->qpn, FIRST_QPN, ZROCE_MULTICAST_QPN - 1);
 	if (err)
 		return err;
-	err = qp->sq.polled ? zroce_poller_add(qp) : 0;
+	qp->who.qpn = qp->qpn;
+	qp->sender = (struct zroce_scope) { qp->qpn, pid_nr(qp->who.pid) };
+	err = zroce_worst_case_init(qp);
+	if (!err && qp->sq.polled)
+		err = zroce_poller_add(qp);
 	if (err)
 		zroce_table_remove(&nic->qps, &qp->qpn);
 	else
@@ -200,7 +217,8 @@ static void set_attributes(struct zroce_qp *qp, struct zroce_qp_change *change)
 	int mask = change->mask;
 
 	if (mask & IB_QP_ACCESS_FLAGS)
-		qp->access = attr->qp_access_flags;
+		qp->access = attr->qp_access_flags &
+			     ~(qp->sq.limits.no_atomics ? IB_ACCESS_REMOTE_ATOMIC : 0);
 	if (mask & IB_QP_QKEY)
 		qp->qkey = attr->qkey;
 	if (mask & IB_QP_PATH_MTU)
@@ -361,19 +379,46 @@ void zroce_qp_inspect(const struct zroce_qp *qp, struct zroce_qp_info *info)
 	};
 }
 
-/* Return: whether there is such a QP. */
-bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn)
+/* Fail it on request, if it is process @pid's or that is 0. Return: whether there is such a QP. */
+bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn, pid_t pid)
 {
 	struct zroce_qp *qp;
+	bool chosen;
 
 	guard(rcu)();
 	qp = zroce_qp_find(nic, qpn);
 	if (!qp)
 		return false;
 	lock_qp(qp);
-	zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
+	chosen = !pid || qp->sender.pid == pid;
+	if (chosen && qp->state != IB_QPS_RESET && qp->state != IB_QPS_ERR) {
+		zroce_why(&qp->who, ZROCE_CAUSE_INJECTED, "was failed on request");
+		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
+	}
 	unlock_qp(qp);
-	return true;
+	return chosen;
+}
+
+/* Region @key of @pd is about to go, and the device is at its worst. */
+void zroce_nic_check_dereg(struct zroce_nic *nic, const struct ib_pd *pd, u32 key)
+{
+	unsigned long qpn;
+	u32 *entry;
+
+	xa_for_each_range(&nic->qps.all, qpn, entry, FIRST_QPN, ZROCE_QPN_MASK) {
+		struct zroce_qp *qp;
+
+		rcu_read_lock();
+		qp = zroce_qp_find(nic, qpn);
+		if (qp && qp->domain.pd == pd) {
+			spin_lock_bh(&qp->req.lock);
+			if (zroce_qp_sends(qp) && qp->worst_case)
+				zroce_worst_case_dereg(qp, key);
+			spin_unlock_bh(&qp->req.lock);
+		}
+		rcu_read_unlock();
+		cond_resched();
+	}
 }
 
 static struct zroce_qp *find_own(struct zroce_nic *nic, u32 qpn, const struct zroce_counters *owner)

@@ -27,7 +27,8 @@ struct zroce_qp_info {
 
 void zroce_nic_init(struct zroce_nic *nic, struct workqueue_struct *workqueue);
 void zroce_nic_cleanup(struct zroce_nic *nic);
-bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn);
+bool zroce_nic_fail_qp(struct zroce_nic *nic, u32 qpn, pid_t pid);
+void zroce_nic_check_dereg(struct zroce_nic *nic, const struct ib_pd *pd, u32 key);
 
 struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 				const struct ib_qp_init_attr *init, struct zroce_rq *shared_rq);

@@ -4,7 +4,9 @@
 
 #include "cpu_lock.h"
 #include "transport/engine.h"
+#include "transport/explain.h"
 #include "transport/responder/mcast.h"
+#include "transport/worst_case.h"
 
 /* Runs that a doorbell makes itself, before it leaves the rest to the run queue. */
 #define DOORBELL_RUNS 8
@@ -60,6 +62,8 @@ int zroce_qp_doorbell(struct zroce_nic *nic, u32 qpn, const struct zroce_counter
 static void expire(struct zroce_qp *qp, struct zroce_timer *timer, u64 now)
 {
 	zroce_timer_rearm(timer, now);
+	if (unlikely(qp->worst_case))
+		zroce_worst_case_expire(qp, timer == &qp->resp.timer, now);
 	if (timer == &qp->req.timer)
 		zroce_requester_expire(qp, now);
 	else
@@ -189,10 +193,13 @@ static bool admit(struct zroce_qp *qp, const struct zroce_origin *origin,
 {
 	if (unlikely(!zroce_qp_receives(qp))) {
 		zroce_stat_add(&qp->nic->port, rx_drop_qp_state, count);
+		zroce_explain_drop(qp->nic, qp, origin, packets, qp->state == IB_QPS_ERR ?
+				   ZROCE_CAUSE_PEER_FAILED : ZROCE_CAUSE_NOT_READY);
 		return false;
 	}
 	if (qp->service != ZROCE_OP_UD && unlikely(!from_peer(qp, origin))) {
 		zroce_stat_add(&qp->nic->port, rx_drop_wrong_source, count);
+		zroce_explain_drop(qp->nic, qp, origin, packets, ZROCE_CAUSE_WRONG_PEER);
 		return false;
 	}
 	if (unlikely(origin->congested))
@@ -247,6 +254,20 @@ static bool serves(const struct zroce_qp *qp, const struct zroce_packet *pkt)
 	return (pkt->opcode & ZROCE_OP_SERVICE_MASK) == qp->service || pkt->opcode == ZROCE_OP_CNP;
 }
 
+/* There is no such QP, or it is of another type. */
+static noinline void drop(struct zroce_nic *nic, const struct zroce_qp *qp,
+			  const struct zroce_origin *origin, const struct zroce_packet *packets,
+			  unsigned int count)
+{
+	if (qp)
+		zroce_stat_add(&nic->port, rx_drop_bad_opcode, count);
+	else if (packets->opcode == ZROCE_OP_CNP)
+		zroce_stat_add(&nic->port, rp_cnp_ignored, count);
+	else
+		zroce_stat_add(&nic->port, rx_drop_no_qp, count);
+	zroce_explain_drop(nic, qp, origin, packets, qp ? ZROCE_CAUSE_WRONG_TYPE : ZROCE_CAUSE_NO_QP);
+}
+
 /* Whether two packets are for the same half of the same QP. */
 static bool go_together(const struct zroce_packet *a, const struct zroce_packet *b)
 {
@@ -274,13 +295,9 @@ void zroce_engine_receive(struct zroce_port *port, const struct zroce_origin *or
 		for (count = 1; packets + count != end; count++)
 			if (!go_together(packets, packets + count))
 				break;
-		if (unlikely(!qp) && packets->opcode == ZROCE_OP_CNP)
-			zroce_stat_add(port, rp_cnp_ignored, count);
-		else if (unlikely(!qp))
-			zroce_stat_add(port, rx_drop_no_qp, count);
-		else if (unlikely(!serves(qp, packets)))
-			zroce_stat_add(port, rx_drop_bad_opcode, count);
-		else
+		if (likely(qp && serves(qp, packets)))
 			deliver(qp, origin, packets, count);
+		else
+			drop(nic, qp, origin, packets, count);
 	}
 }

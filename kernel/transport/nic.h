@@ -21,6 +21,7 @@ struct zroce_destination {
 
 struct zroce_nic {
 	struct zroce_port port;
+	const struct ib_device *ibdev;	/* for its name */
 	u32 mtu;			/* the port's, in bytes */
 	struct workqueue_struct *workqueue;
 	atomic64_t last_id;		/* of QPs: never reused */

@@ -20,6 +20,7 @@ void zroce_steer(struct zroce_batch *batch, const struct zroce_qp *qp, u8 lane, 
 		/* A checksum tells the peer that this is zroce. */
 		flags |= ZROCE_TX_CHECKSUM;
 	}
+	batch->sender = qp->sender;
 	zroce_batch_steer(batch, &qp->path, source_port, flags);
 }
 
@@ -135,6 +136,8 @@ u32 zroce_join_packets(const struct zroce_qp *qp, struct zroce_packet *pkt, u32 
 				   ZROCE_PKT_PAYLOAD | ZROCE_PKT_XRCETH);
 	u32 n = 1, mtu = zroce_mtu(qp);
 
+	if (unlikely(pkt->length != mtu))
+		return 1;
 	for (; n < count && !(pkt->flags & ZROCE_PKT_LAST); n++) {
 		const struct zroce_packet *next = &pkt[n];
 		bool last = next->flags == (middle | ZROCE_PKT_LAST);

@@ -30,6 +30,7 @@
 #include "transport/responder/responder.h"
 #include "transport/runqueue.h"
 #include "transport/seal.h"
+#include "why/record.h"
 
 /* What one run of a half may move, in bytes, and the least that a request counts for. */
 #define ZROCE_RUN_BUDGET	SZ_256K
@@ -54,6 +55,9 @@ struct zroce_qp {
 	struct zroce_rq *rq;		/* own_rq or an SRQ's; NULL for XRC */
 	struct zroce_rq own_rq;
 	const struct ib_xrcd *xrcd;	/* of an XRC target */
+	struct zroce_worst_case *worst_case;	/* NULL unless that setting was on */
+	struct zroce_who who;		/* holds its pid */
+	struct zroce_scope sender;	/* for injected faults */
 
 	/* Attributes. */
 	enum ib_qp_state state;

@@ -69,6 +69,8 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 	case ZROCE_IOCTL_COUNTERS_CHANGED:
 		zroce_counters_changed(&doorbell->counters);
 		return 0;
+	case ZROCE_IOCTL_REPORT:
+		return zroce_report(&doorbell->dev->ibdev, (void __user *)arg);
 	default:
 		return counter_ioctl(doorbell, command, (void __user *)arg);
 	}
@@ -151,6 +153,9 @@ static void dealloc_ucontext(struct ib_ucontext *ucontext)
 /* ib_core removes a device that is still open only if the driver has this operation. */
 static void disassociate_ucontext(struct ib_ucontext *ucontext)
 {
+	struct zroce_who nobody = { .device = ucontext->device };
+
+	zroce_why(&nobody, ZROCE_CAUSE_DEVICE_REMOVED, "was removed while a program had it open");
 }
 
 /* Likewise, it lets a process import a context. */

@@ -10,15 +10,15 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr, ZRO
 	struct ib_udata *udata = ZROCE_CREATE_CQ_UDATA;
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibcq->device, udata);
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	struct zroce_call call = { ibcq->device, "create_cq" };
 	struct zroce_cq *cq = &vcq->cq;
 	int err;
 
 	if (attr->flags & ~(IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION |
 			    (udata && !foreign ? IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN : 0)))
-		return -EOPNOTSUPP;
-	if (attr->cqe < 1 || attr->cqe > ZROCE_MAX_CQE)
-		return -EINVAL;
-	err = zroce_object_get(ibcq, ZROCE_OBJECT_CQ);
+		return zroce_unsupported(&call, "flags is %#x", attr->flags);
+	err = zroce_check_field(&call, attr, cqe, 1, ibcq->device->attrs.max_cqe) ?:
+	      zroce_object_get(ibcq, ZROCE_OBJECT_CQ);
 	if (err)
 		return err;
 	spin_lock_init(&vcq->poll_lock);
@@ -59,10 +59,11 @@ static int resize_cq(struct ib_cq *ibcq, ZROCE_RESIZE_CQ_SIZE cqe, struct ib_uda
 {
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibcq->device, udata);
 	struct zroce_verbs_cq *vcq = to_zcq(ibcq);
+	struct zroce_call call = { ibcq->device, "resize_cq" };
 	struct zroce_ring shape;
 	int moved;
 
-	if (cqe < 1 || cqe > ZROCE_MAX_CQE)
+	if (zroce_check_range(&call, "cqe", (u32)cqe, 1, ibcq->device->attrs.max_cqe))
 		return -EINVAL;
 	shape = zroce_ring_shape_as(vcq->cq.ring.format, cqe, sizeof(struct zroce_cqe));
 	moved = foreign ? foreign->resize_cq(&vcq->memory, shape, udata, move_cq) :
@@ -87,6 +88,7 @@ static void read_entry(struct ib_wc *wc, const struct zroce_cqe *cqe)
 		.wr_id = cqe->wr_id,
 		.status = cqe->status,
 		.opcode = cqe->opcode,
+		.vendor_err = cqe->cause,
 		.byte_len = cqe->byte_len,
 		.qp = (struct ib_qp *)(uintptr_t)cqe->kernel_qp,
 		.ex.imm_data = cqe->imm_data,

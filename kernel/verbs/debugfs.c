@@ -1,46 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Fault injection through debugfs, to test this driver and its users' error paths. */
+/* Fault injection through debugfs: those faults of faults.c that concern the whole device. */
 #include <linux/debugfs.h>
 
-#include "transport/control.h"
 #include "verbs/debugfs.h"
-#include "verbs/objects.h"
+#include "verbs/ops.h"
 
 static struct dentry *root;
 
-static int fail_qp(void *data, u64 qpn)
+static int fail_qp(void *dev, u64 qpn)
 {
-	struct zroce_device *dev = data;
-
-	return qpn <= ZROCE_QPN_MASK && zroce_nic_fail_qp(&dev->nic, qpn) ? 0 : -ENOENT;
+	if (!qpn || qpn > ZROCE_QPN_MASK)
+		return -ENOENT;
+	return zroce_fail_qps(dev, (struct zroce_scope) { .qpn = qpn });
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fail_qp_fops, NULL, fail_qp, "%llu\n");
 
-/* QP1 is spared, so that the consumers can connect again afterwards. */
-static int raise_fatal(void *data, u64 value)
+static int raise_fatal(void *dev, u64 value)
 {
-	struct zroce_device *dev = data;
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
-	unsigned long qpn;
-	u32 *entry;
-
-	if (value != 1)
-		return -EINVAL;
-	if (!ib_device_try_get(&dev->ibdev))
-		return -ENODEV;
-	ib_dispatch_event(&event);
-	xa_for_each_start(&dev->nic.qps.all, qpn, entry, 2) {
-		zroce_nic_fail_qp(&dev->nic, qpn);
-		cond_resched();
-	}
-	ib_device_put(&dev->ibdev);
-	return 0;
+	return value == 1 ? zroce_raise_fatal(dev) : -EINVAL;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(fatal_fops, NULL, raise_fatal, "%llu\n");
 
-static int get_countdown(void *countdown, u64 *value)
+static int get_countdown(void *data, u64 *value)
 {
-	*value = atomic_read(countdown);
+	struct zroce_countdown *countdown = data;
+
+	*value = atomic_read(&countdown->left);
 	return 0;
 }
 
@@ -48,7 +33,7 @@ static int set_countdown(void *countdown, u64 value)
 {
 	if (value > INT_MAX)
 		return -EINVAL;
-	atomic_set(countdown, value);
+	zroce_countdown_set(countdown, value, (struct zroce_scope) {});
 	return 0;
 }
 DEFINE_DEBUGFS_ATTRIBUTE(countdown_fops, get_countdown, set_countdown, "%llu\n");

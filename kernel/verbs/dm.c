@@ -25,7 +25,7 @@ static bool reserve(struct zroce_device *dev, int size)
 	int used = atomic_read(&dev->dm_bytes);
 
 	do {
-		if (size > ZROCE_MAX_DM_SIZE - used)
+		if (used + size > PAGE_ALIGN(dev->ibdev.attrs.max_dm_size))
 			return false;
 	} while (!atomic_try_cmpxchg(&dev->dm_bytes, &used, used + size));
 	return true;
@@ -36,14 +36,18 @@ static struct ib_dm *alloc_dm(struct ib_device *ibdev, struct ib_ucontext *ucont
 			      struct ib_dm_alloc_attr *attr, struct uverbs_attr_bundle *attrs)
 {
 	struct zroce_device *dev = to_zdev(ibdev);
+	struct zroce_call call = { ibdev, "alloc_dm" };
 	struct zroce_mapping *mapping;
 	struct zroce_dm *dm;
 
-	if (!attr->length || attr->length > ZROCE_MAX_DM_SIZE ||
-	    attr->alignment > ilog2(ZROCE_MAX_DM_SIZE))
+	if (!ibdev->attrs.max_dm_size)
+		return ERR_PTR(zroce_unsupported(&call, "the device has no memory"));
+	if (zroce_check_field(&call, attr, length, 1, ibdev->attrs.max_dm_size) ||
+	    zroce_check_range(&call, "log_align_req", attr->alignment, 0, ilog2(ZROCE_MAX_DM_SIZE)))
 		return ERR_PTR(-EINVAL);
 	if (!reserve(dev, PAGE_ALIGN(attr->length)))
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(zroce_refuse(&call, -ENOMEM, ZROCE_CAUSE_TOO_MANY,
+					    "the device's memory is in use"));
 	dm = kzalloc(sizeof(*dm), GFP_KERNEL_ACCOUNT);
 	mapping = dm ? zroce_mapping_create(to_zcontext(ucontext), attr->length) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(mapping)) {

@@ -4,6 +4,7 @@
 
 #include "compat.h"
 #include "memory/mirror.h"
+#include "transport/control.h"
 #include "verbs/dm.h"
 #include "verbs/dmabuf.h"
 #include "verbs/objects.h"
@@ -79,8 +80,13 @@ static struct ib_mr *create_mr(struct ib_pd *pd, enum zroce_region_kind kind, u3
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct zroce_mr *mr = to_zmr(ibmr);
-	int err = destroy_region(ibmr->pd, ZROCE_OBJECT_MR, mr->region);
+	struct zroce_nic *nic = &to_zdev(ibmr->device)->nic;
+	int err;
 
+	/* There is no udata when a process's exit cleans up after it. */
+	if (udata && zroce_setting(&nic->port, worst_case))
+		zroce_nic_check_dereg(nic, ibmr->pd, ibmr->lkey);
+	err = destroy_region(ibmr->pd, ZROCE_OBJECT_MR, mr->region);
 	if (err)
 		return err;
 	release_backing(&mr->backing);
@@ -95,6 +101,25 @@ static int set_range(struct zroce_extent *extent, u64 iova, u64 length, int acce
 	return length && extent->iova + (length - 1) < extent->iova ? -EINVAL : 0;
 }
 
+static int refuse_pin(struct ib_device *ibdev, const struct zroce_backing *backing, int access,
+		      int err)
+{
+	u64 pinned = atomic64_read(&current->mm->pinned_vm) << PAGE_SHIFT;
+	unsigned long limit = rlimit(RLIMIT_MEMLOCK);
+	struct zroce_call call = { ibdev, "reg_mr" };
+	u64 size = PAGE_ALIGN(offset_in_page(backing->start) + backing->length);
+
+	if (err == -EPERM || (err == -ENOMEM && pinned + size > limit))
+		return zroce_refuse(&call, err, ZROCE_CAUSE_MEMLOCK,
+				    "it would pin %llu KiB beside %llu, and memlock allows %lu",
+				    size / SZ_1K, pinned / SZ_1K, limit / SZ_1K);
+	if (err == -EFAULT || err == -EINVAL)
+		return zroce_refuse(&call, err, ZROCE_CAUSE_BAD_MEMORY,
+				    "%llu bytes at %#llx cannot be pinned for %s", backing->length,
+				    backing->start, ib_access_writable(access) ? "writing" : "reading");
+	return err;
+}
+
 static int pin(struct zroce_backing *backing, struct ib_device *ibdev, int access)
 {
 	struct zroce_extent *extent = &backing->extent;
@@ -104,7 +129,7 @@ static int pin(struct zroce_backing *backing, struct ib_device *ibdev, int acces
 
 	umem = ib_umem_get_va(ibdev, backing->start, backing->length, access);
 	if (IS_ERR(umem))
-		return PTR_ERR(umem);
+		return refuse_pin(ibdev, backing, access, PTR_ERR(umem));
 	extent->pages = kvmalloc_array(ib_umem_num_pages(umem), sizeof(*extent->pages),
 				       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!extent->pages) {
@@ -123,17 +148,19 @@ static int pin(struct zroce_backing *backing, struct ib_device *ibdev, int acces
 static int mirror(struct zroce_backing *backing, struct ib_device *ibdev)
 {
 	struct zroce_extent *extent = &backing->extent;
+	struct zroce_call call = { ibdev, "reg_mr" };
 	u64 start = backing->start;
 	struct zroce_mirror *mirror;
 
-	if (!ZROCE_HAVE_PAGING)
-		return -EOPNOTSUPP;
+	if (!ZROCE_HAVE_PAGING || !ibdev->attrs.odp_caps.general_caps)
+		return zroce_unsupported(&call, "the device has no on-demand paging");
 	/* This asks for the implicit region, of the whole address space. */
 	if (backing->length == U64_MAX && !start)
 		extent->length = TASK_SIZE;
 	/* Above it an address may carry a tag, which the MMU notifier would not report. */
 	if (!extent->length || start > TASK_SIZE || extent->length > TASK_SIZE - start)
-		return -EINVAL;
+		return zroce_refuse(&call, -EINVAL, ZROCE_CAUSE_BAD_MEMORY,
+				    "%llu bytes at %#llx are no user memory", backing->length, start);
 	mirror = zroce_mirror_create(&to_zdev(ibdev)->nic.keys, start, extent->length);
 	if (IS_ERR(mirror))
 		return PTR_ERR(mirror);
@@ -163,11 +190,13 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 static struct ib_mr *reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
 					int access, ZROCE_REG_DMABUF_LAST)
 {
+	struct zroce_call call = { pd->device, "reg_dmabuf_mr" };
 	struct zroce_backing backing = {};
 
-	/* Any other answer tells NCCL, UCX and libfabric that we reach GPU memory. */
+	/* NCCL, UCX and libfabric try fd -1. Any other answer tells them that we reach a GPU. */
 	if (!zroce_setting(&to_zdev(pd->device)->nic.port, dmabuf))
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(fd < 0 ? -EOPNOTSUPP :
+			       zroce_unsupported(&call, "the setting dmabuf is 0"));
 	if (set_range(&backing.extent, iova, length, access))
 		return ERR_PTR(-EINVAL);
 	backing.dmabuf = zroce_dmabuf_map(fd, offset, length, ib_access_writable(access),

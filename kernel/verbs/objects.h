@@ -8,7 +8,6 @@
 #include "verbs/mapping.h"
 
 #define ZROCE_PORT		1
-#define ZROCE_MAX_CQE		SZ_4M
 #define ZROCE_MAX_FAST_PAGES	SZ_4K
 
 enum zroce_object {
@@ -22,6 +21,12 @@ enum zroce_object {
 	ZROCE_OBJECT_XRCD,
 	ZROCE_NR_OBJECTS
 };
+
+/* The verbs that can be made to fail: one for each kind of object, and this. */
+#define ZROCE_VERB_MODIFY_QP	ZROCE_NR_OBJECTS
+#define ZROCE_NR_VERBS		(ZROCE_VERB_MODIFY_QP + 1)
+
+extern const char *const zroce_verb_names[ZROCE_NR_VERBS];
 
 /* The limits that depend on which user ABI a device speaks. */
 struct zroce_limits {
@@ -40,6 +45,8 @@ struct zroce_device {
 	int ifindex;
 	atomic_t objects[ZROCE_NR_OBJECTS];
 	atomic_t dm_bytes;		/* of device memory */
+	struct zroce_countdown fail_verb[ZROCE_NR_VERBS];
+	const struct task_struct *last_refused;	/* only compared */
 	u32 next_ah_number;
 	bool port_active;		/* under RTNL */
 
@@ -62,18 +69,9 @@ static inline int zroce_object_limit(const struct zroce_device *dev, enum zroce_
 	return kind == ZROCE_OBJECT_MR ? dev->limits.regions : dev->limits.other_objects;
 }
 
-static inline int __zroce_object_get(struct ib_device *ibdev, enum zroce_object kind)
-{
-	struct zroce_device *dev = to_zdev(ibdev);
-
-	return atomic_add_unless(&dev->objects[kind], 1, zroce_object_limit(dev, kind)) ?
-	       0 : -ENOMEM;
-}
-
-static inline void __zroce_object_put(struct ib_device *ibdev, enum zroce_object kind)
-{
-	atomic_dec(&to_zdev(ibdev)->objects[kind]);
-}
+int zroce_inject_refusal(struct ib_device *ibdev, unsigned int verb, u32 qpn);
+int __zroce_object_get(struct ib_device *ibdev, enum zroce_object kind);
+void __zroce_object_put(struct ib_device *ibdev, enum zroce_object kind);
 
 /* @owner is a PD or a CQ. Only users' objects count against the advertised limits. */
 #define zroce_object_get(owner, kind) \

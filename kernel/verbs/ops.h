@@ -4,6 +4,7 @@
 #define ZROCE_VERBS_OPS_H
 
 #include "verbs/objects.h"
+#include "verbs/refusal.h"
 
 extern const struct ib_device_ops zroce_advise_ops;
 extern const struct ib_device_ops zroce_ah_ops;
@@ -11,12 +12,14 @@ extern const struct ib_device_ops zroce_context_ops;
 extern const struct ib_device_ops zroce_counter_ops;
 extern const struct ib_device_ops zroce_cq_ops;
 extern const struct ib_device_ops zroce_dm_ops;
+extern const struct ib_device_ops zroce_fault_ops;
 extern const struct ib_device_ops zroce_gid_ops;
 extern const struct ib_device_ops zroce_mapping_ops;
 extern const struct ib_device_ops zroce_mr_ops;
 extern const struct ib_device_ops zroce_port_ops;
 extern const struct ib_device_ops zroce_post_ops;
 extern const struct ib_device_ops zroce_qp_ops;
+extern const struct ib_device_ops zroce_query_ops;
 extern const struct ib_device_ops zroce_settings_ops;
 extern const struct ib_device_ops zroce_srq_ops;
 extern const struct ib_device_ops zroce_xrcd_ops;
@@ -24,6 +27,12 @@ extern const struct uapi_definition zroce_methods[];
 
 void zroce_cq_discard(struct ib_cq *ibcq, const struct ib_qp *ibqp);
 u64 zroce_stat_read(const struct zroce_device *dev, enum zroce_stat stat);
+int zroce_check_qp_attr(const struct zroce_call *call, const struct ib_qp_attr *attr, int mask);
+int zroce_refuse_transition(const struct zroce_call *call, struct zroce_qp *qp,
+			    const struct ib_qp_attr *attr, int mask);
+int zroce_fail_qps(struct zroce_device *dev, struct zroce_scope scope);
+int zroce_raise_fatal(struct zroce_device *dev);
+void zroce_query_refresh(struct zroce_device *dev);
 void zroce_settings_init(struct zroce_settings *settings);
 
 #endif

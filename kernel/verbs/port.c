@@ -32,10 +32,13 @@ void zroce_port_follow_netdev(struct zroce_device *dev)
 
 	ASSERT_RTNL();
 	WRITE_ONCE(dev->nic.mtu, mtu ?: MIN_MTU);
-	if (active != dev->port_active) {
-		WRITE_ONCE(dev->port_active, active);
-		ib_dispatch_event(&event);
-	}
+	if (active == dev->port_active)
+		return;
+	WRITE_ONCE(dev->port_active, active);
+	if (!active && atomic_read(&dev->objects[ZROCE_OBJECT_QP]))
+		zroce_why(&(struct zroce_who) { .device = &dev->ibdev }, ZROCE_CAUSE_PORT_DOWN,
+			  "lost its link, %s, while programs had QPs", netdev->name);
+	ib_dispatch_event(&event);
 }
 
 /* Stops ib_core from repeating the events that zroce_port_follow_netdev() sends. */

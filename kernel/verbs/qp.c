@@ -10,19 +10,20 @@
 #include "verbs/objects.h"
 #include "verbs/ops.h"
 
-#define MAX_TIMER_CODE	31
-#define MAX_RETRIES	7
-
 static bool has_type(const struct ib_qp *ibqp, const struct ib_udata *udata)
 {
+	bool xrc = ibqp->device->attrs.device_cap_flags & IB_DEVICE_XRC;
+
 	switch (ibqp->qp_type) {
 	case IB_QPT_RC:
-	case IB_QPT_UC:
 	case IB_QPT_UD:
-	case IB_QPT_XRC_TGT:
 		return true;
+	case IB_QPT_UC:
+		return zroce_setting(&to_zdev(ibqp->device)->nic.port, uc);
+	case IB_QPT_XRC_TGT:
+		return xrc;
 	case IB_QPT_XRC_INI:
-		return udata && !to_zdev(ibqp->device)->foreign;
+		return xrc && udata;
 	case IB_QPT_GSI:
 		return !udata;
 	default:
@@ -30,26 +31,36 @@ static bool has_type(const struct ib_qp *ibqp, const struct ib_udata *udata)
 	}
 }
 
+static u32 max_inline_of(const struct ib_device *ibdev)
+{
+	return zroce_setting(&to_zdev(ibdev)->nic.port, max_inline_data);
+}
+
 static int check_init(const struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		      const struct ib_udata *udata)
 {
-	u32 max_wr = to_zdev(ibqp->device)->limits.work_requests;
+	const struct ib_device_attr *limits = &ibqp->device->attrs;
+	struct zroce_call call = { ibqp->device, "create_qp" };
 	struct ib_qp_cap *cap = &init->cap;
+	int err;
 
-	if (!has_type(ibqp, udata) || init->rwq_ind_tbl ||
-	    init->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
-		return -EOPNOTSUPP;
+	if (!has_type(ibqp, udata) || init->rwq_ind_tbl)
+		return zroce_unsupported(&call, "the device has no qp_type %d", init->qp_type);
+	if (init->create_flags & ~IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK)
+		return zroce_unsupported(&call, "create_flags is %#x", init->create_flags);
 	if (init->qp_type == IB_QPT_XRC_TGT) {
 		*cap = (struct ib_qp_cap) {};
-		return init->xrcd ? 0 : -EINVAL;
+		return init->xrcd ? 0 : zroce_bad_value(&call, "it has no XRC domain");
 	}
-	if (!init->send_cq || (!init->recv_cq && init->qp_type != IB_QPT_XRC_INI) ||
-	    cap->max_send_wr > max_wr || cap->max_send_sge > ZROCE_MAX_SGE ||
-	    cap->max_inline_data > ZROCE_MAX_INLINE)
-		return -EINVAL;
-	if (!init->srq && (cap->max_recv_wr > max_wr || cap->max_recv_sge > ZROCE_MAX_SGE))
-		return -EINVAL;
-	return 0;
+	if (!init->send_cq || (!init->recv_cq && init->qp_type != IB_QPT_XRC_INI))
+		return zroce_bad_value(&call, "it lacks a CQ");
+	err = zroce_check_field(&call, cap, max_send_wr, 0, limits->max_qp_wr) ?:
+	      zroce_check_field(&call, cap, max_send_sge, 0, limits->max_send_sge) ?:
+	      zroce_check_field(&call, cap, max_inline_data, 0, max_inline_of(ibqp->device));
+	if (err || init->srq)
+		return err;
+	return zroce_check_field(&call, cap, max_recv_wr, 0, limits->max_qp_wr) ?:
+	       zroce_check_field(&call, cap, max_recv_sge, 0, limits->max_recv_sge);
 }
 
 /* ib_core makes an XRC target for a user, but as its own, since it may outlive that user. */
@@ -79,7 +90,8 @@ static int set_owner(struct zroce_qp *qp, struct ib_udata *udata)
 		qp->blocks_own_multicast = true;
 	qp->sq.polled = command.flags & ZROCE_QP_POLLED;
 	if (qp->sq.polled && !zroce_setting(&qp->nic->port, polled_doorbell))
-		return -EPERM;
+		return zroce_refuse(&(struct zroce_call) { qp->ibqp->device, "create_qp" }, -EPERM,
+				    ZROCE_CAUSE_UNSUPPORTED, "the setting polled_doorbell is 0");
 	qp->counters = &zroce_context_of(udata)->doorbell->counters;
 	return 0;
 }
@@ -106,15 +118,18 @@ static int create_rings(struct zroce_verbs_qp *vqp, struct ib_udata *udata)
 	return udata ? zroce_respond(udata, &response, sizeof(response)) : 0;
 }
 
+/* Rings are rounded up, but a QP is granted no more than the device advertises. */
 static struct ib_qp_cap caps_of(const struct zroce_qp *qp)
 {
+	const struct ib_device *ibdev = qp->ibqp->device;
+
 	if (qp->xrcd)
 		return (struct ib_qp_cap) {};
 	return (struct ib_qp_cap) {
-		.max_send_wr = qp->sq.ring.capacity,
-		.max_send_sge = qp->sq.limits.max_sge,
-		.max_inline_data = qp->sq.limits.max_inline,
-		.max_recv_wr = qp->own_rq.ring.capacity,
+		.max_send_wr = min_t(u32, qp->sq.ring.capacity, ibdev->attrs.max_qp_wr),
+		.max_send_sge = min_t(u32, qp->sq.limits.max_sge, ibdev->attrs.max_send_sge),
+		.max_inline_data = min(qp->sq.limits.max_inline, max_inline_of(ibdev)),
+		.max_recv_wr = min_t(u32, qp->own_rq.ring.capacity, ibdev->attrs.max_qp_wr),
 		.max_recv_sge = qp->own_rq.max_sge,
 	};
 }
@@ -133,6 +148,11 @@ static int build_qp(struct zroce_verbs_qp *vqp, struct ib_qp_init_attr *init,
 	if (!qp)
 		return -ENOMEM;
 	vqp->qp = qp;
+	if (is_users(ibqp))
+		qp->who = zroce_caller(ibqp->device);
+	else
+		strscpy(qp->who.name, "kernel", sizeof(qp->who.name));
+	get_pid(qp->who.pid);
 	qp->blocks_own_multicast = init->create_flags & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
 	qp->send_cq = init->send_cq ? &to_zcq(init->send_cq)->cq : NULL;
 	qp->recv_cq = init->recv_cq ? &to_zcq(init->recv_cq)->cq : NULL;
@@ -196,29 +216,6 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	return 0;
 }
 
-static int check_attr(const struct zroce_device *dev, const struct ib_qp_attr *attr, int mask)
-{
-	if (mask & ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) ||
-	    mask & (IB_QP_ALT_PATH | IB_QP_CAP) ||
-	    (mask & IB_QP_PATH_MIG_STATE && attr->path_mig_state != IB_MIG_MIGRATED))
-		return -EOPNOTSUPP;
-	if ((mask & IB_QP_STATE && (u32)attr->qp_state > IB_QPS_ERR) ||
-	    (mask & IB_QP_PORT && attr->port_num != ZROCE_PORT) ||
-	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index) ||
-	    (mask & IB_QP_DEST_QPN && attr->dest_qp_num > ZROCE_QPN_MASK) ||
-	    (mask & IB_QP_TIMEOUT && attr->timeout > MAX_TIMER_CODE) ||
-	    (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > MAX_TIMER_CODE) ||
-	    (mask & IB_QP_RETRY_CNT && attr->retry_cnt > MAX_RETRIES) ||
-	    (mask & IB_QP_RNR_RETRY && attr->rnr_retry > MAX_RETRIES) ||
-	    (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > ZROCE_MAX_RD_ATOMIC) ||
-	    (mask & IB_QP_MAX_DEST_RD_ATOMIC && attr->max_dest_rd_atomic > ZROCE_MAX_RD_ATOMIC))
-		return -EINVAL;
-	if (mask & IB_QP_PATH_MTU && (attr->path_mtu < IB_MTU_256 ||
-				      attr->path_mtu > ib_mtu_int_to_enum(READ_ONCE(dev->nic.mtu))))
-		return -EINVAL;
-	return 0;
-}
-
 static void remember(struct ib_qp_attr *kept, const struct ib_qp_attr *attr, int mask)
 {
 #define KEEP(bit, field) (kept->field = mask & IB_QP_##bit ? attr->field : kept->field)
@@ -242,18 +239,25 @@ static void remember(struct ib_qp_attr *kept, const struct ib_qp_attr *attr, int
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct zroce_qp_change change = { .attr = attr, .mask = mask };
-	struct zroce_device *dev = to_zdev(ibqp->device);
+	struct zroce_call call = { ibqp->device, "modify_qp", ibqp->qp_num };
 	struct zroce_verbs_qp *vqp = to_zqp(ibqp);
-	int err = check_attr(dev, attr, mask);
+	int err = zroce_check_qp_attr(&call, attr, mask);
 
+	if (!err && udata)
+		err = zroce_inject_refusal(ibqp->device, ZROCE_VERB_MODIFY_QP, ibqp->qp_num);
 	if (!err && mask & IB_QP_AV)
-		err = zroce_path_resolve(dev, &attr->ah_attr, &change.path, &change.local);
+		err = zroce_path_resolve(to_zdev(ibqp->device), &attr->ah_attr, &change.path,
+					 &change.local);
 	if (err)
 		return err;
 
 	mutex_lock(&vqp->attr_lock);
 	err = change.path.multicast ? -EINVAL : zroce_qp_modify(vqp->qp, &change);
-	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET) {
+	if (err == -EINVAL && change.path.multicast) {
+		zroce_bad_value(&call, "dgid is a multicast address");
+	} else if (err == -EINVAL) {
+		zroce_refuse_transition(&call, vqp->qp, attr, mask);
+	} else if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET) {
 		memset(&vqp->attr, 0, sizeof(vqp->attr));
 		discard_completions(vqp->qp);
 	} else if (!err) {

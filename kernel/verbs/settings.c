@@ -74,8 +74,10 @@ static ssize_t setting_store(struct device *device, struct device_attribute *att
 			     size_t length)
 {
 	const struct setting *setting = container_of(attr, struct setting, attr);
+	int err = parse(setting, text, value_in(settings_of(device), setting));
 
-	return parse(setting, text, value_in(settings_of(device), setting)) ?: length;
+	zroce_query_refresh(to_zdev(rdma_device_to_ibdev(device)));
+	return err ?: length;
 }
 
 static int parameter_get(char *text, const struct kernel_param *param)

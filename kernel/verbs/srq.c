@@ -5,6 +5,10 @@
 
 static int alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
+	struct zroce_call call = { xrcd->device, "open_xrcd" };
+
+	if (!(xrcd->device->attrs.device_cap_flags & IB_DEVICE_XRC))
+		return zroce_unsupported(&call, "the device has no XRC");
 	return __zroce_object_get(xrcd->device, ZROCE_OBJECT_XRCD);
 }
 
@@ -33,17 +37,18 @@ static int join_xrcd(struct zroce_srq *srq)
 static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
-	u32 max_wr = to_zdev(ibsrq->device)->limits.work_requests;
+	const struct ib_device_attr *limits = &ibsrq->device->attrs;
+	struct zroce_call call = { ibsrq->device, "create_srq" };
 	struct ib_srq_attr *attr = &init->attr;
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	bool xrc = init->srq_type == IB_SRQT_XRC && init->ext.xrc.xrcd;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC && !xrc)
-		return -EOPNOTSUPP;
-	if (attr->max_wr < 1 || attr->max_wr > max_wr || attr->max_sge > ZROCE_MAX_SGE)
-		return -EINVAL;
-	err = zroce_object_get(ibsrq->pd, ZROCE_OBJECT_SRQ);
+	if (!limits->max_srq || (init->srq_type != IB_SRQT_BASIC && !xrc))
+		return zroce_unsupported(&call, "the device has no such SRQs");
+	err = zroce_check_field(&call, attr, max_wr, 1, limits->max_srq_wr) ?:
+	      zroce_check_field(&call, attr, max_sge, 0, limits->max_srq_sge) ?:
+	      zroce_object_get(ibsrq->pd, ZROCE_OBJECT_SRQ);
 	if (err)
 		return err;
 	spin_lock_init(&srq->post_lock);
@@ -53,7 +58,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struc
 			zroce_resizable_create(&srq->memory, &srq->rq.ring, udata);
 	if (!err && xrc)
 		err = join_xrcd(srq);
-	attr->max_wr = srq->rq.ring.capacity;
+	attr->max_wr = min_t(u32, srq->rq.ring.capacity, limits->max_srq_wr);
 	attr->max_sge = srq->rq.max_sge;
 	if (err)
 		zroce_object_put(ibsrq->pd, ZROCE_OBJECT_SRQ);
@@ -98,21 +103,23 @@ static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_sr
 		      struct ib_udata *udata)
 {
 	const struct zroce_foreign_abi *foreign = zroce_foreign(ibsrq->device, udata);
-	u32 max_wr = to_zdev(ibsrq->device)->limits.work_requests;
+	struct zroce_call call = { ibsrq->device, "modify_srq" };
 	struct zroce_srq *srq = to_zsrq(ibsrq);
 	struct zroce_rq *rq = &srq->rq;
 	struct zroce_ring shape;
 	int moved;
 
-	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT) ||
-	    (mask & IB_SRQ_MAX_WR && (attr->max_wr < 1 || attr->max_wr > max_wr)))
+	if (mask & ~(IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
+		return zroce_bad_value(&call, "srq_attr_mask is %#x", mask);
+	if (mask & IB_SRQ_MAX_WR &&
+	    zroce_check_field(&call, attr, max_wr, 1, ibsrq->device->attrs.max_srq_wr))
 		return -EINVAL;
 	spin_lock_bh(&rq->lock);
 	shape = rq->ring;
 	spin_unlock_bh(&rq->lock);
 	if (mask & IB_SRQ_MAX_WR)
 		shape = zroce_ring_shape_as(shape.format, attr->max_wr, shape.slot_size);
-	if (mask & IB_SRQ_LIMIT && attr->srq_limit > shape.capacity)
+	if (mask & IB_SRQ_LIMIT && zroce_check_field(&call, attr, srq_limit, 0, shape.capacity))
 		return -EINVAL;
 	if (mask & IB_SRQ_MAX_WR) {
 		moved = foreign ? foreign->resize_srq(&srq->memory, shape, udata, move_srq) :

@@ -30,6 +30,18 @@ enum zroce_journey {
 	ZROCE_NR_JOURNEYS
 };
 
+/* A QP and its process. In a countdown, 0 stands for any. */
+struct zroce_scope {
+	u32 qpn;
+	pid_t pid;			/* as the initial namespace has it */
+};
+
+/* An injected fault, which strikes when so many more events in its scope have happened. */
+struct zroce_countdown {
+	atomic_t left;			/* 0 for never */
+	struct zroce_scope scope;
+};
+
 /* What the packets of one received skb have in common. */
 struct zroce_origin {
 	struct zroce_netns *netns;
@@ -56,15 +68,32 @@ struct zroce_port {
 	void (*receive)(struct zroce_port *port, const struct zroce_origin *origin,
 			struct zroce_packet *packets, unsigned int count);
 
-	/* How many packets from now each injection strikes; 0 for never. */
-	atomic_t inject[ZROCE_NR_INJECTIONS];
+	struct zroce_countdown inject[ZROCE_NR_INJECTIONS];
 };
+
+static inline void zroce_countdown_set(struct zroce_countdown *countdown, int count,
+				       struct zroce_scope scope)
+{
+	atomic_set(&countdown->left, 0);
+	WRITE_ONCE(countdown->scope.qpn, scope.qpn);
+	WRITE_ONCE(countdown->scope.pid, scope.pid);
+	atomic_set_release(&countdown->left, count);
+}
+
+static inline bool zroce_strikes(struct zroce_countdown *countdown, struct zroce_scope of)
+{
+	pid_t pid = READ_ONCE(countdown->scope.pid);
+	u32 qpn = READ_ONCE(countdown->scope.qpn);
+
+	return (!qpn || qpn == of.qpn) && (!pid || pid == of.pid) &&
+	       !atomic_dec_if_positive(&countdown->left);
+}
 
 static inline bool zroce_port_injecting(const struct zroce_port *port)
 {
-	return atomic_read(&port->inject[ZROCE_INJECT_DROP]) |
-	       atomic_read(&port->inject[ZROCE_INJECT_DUPLICATE]) |
-	       atomic_read(&port->inject[ZROCE_INJECT_CORRUPT]);
+	return atomic_read(&port->inject[ZROCE_INJECT_DROP].left) |
+	       atomic_read(&port->inject[ZROCE_INJECT_DUPLICATE].left) |
+	       atomic_read(&port->inject[ZROCE_INJECT_CORRUPT].left);
 }
 
 #endif

@@ -492,18 +492,14 @@ static int enter_stack(const struct zroce_path *path, struct sk_buff *skb)
 	return result;
 }
 
-static bool strikes(struct zroce_port *port, enum zroce_injection injection)
-{
-	return atomic_dec_if_positive(&port->inject[injection]) == 0;
-}
-
 static noinline int inject_and_send(struct tx *tx, struct sk_buff *skb)
 {
-	bool duplicate = strikes(tx->port, ZROCE_INJECT_DUPLICATE);
-	bool corrupt = strikes(tx->port, ZROCE_INJECT_CORRUPT);
+	struct zroce_countdown *inject = tx->port->inject;
+	bool duplicate = zroce_strikes(&inject[ZROCE_INJECT_DUPLICATE], tx->batch.sender);
+	bool corrupt = zroce_strikes(&inject[ZROCE_INJECT_CORRUPT], tx->batch.sender);
 	struct sk_buff *twin;
 
-	if (strikes(tx->port, ZROCE_INJECT_DROP)) {
+	if (zroce_strikes(&inject[ZROCE_INJECT_DROP], tx->batch.sender)) {
 		zroce_stat_inc(tx->port, tx_drop_injected);
 		kfree_skb(skb);
 		return NET_XMIT_SUCCESS;

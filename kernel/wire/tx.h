@@ -24,8 +24,9 @@ enum zroce_tx_status {
 	ZROCE_TX_UNREACHABLE,		/* not sent, and no sooner for trying */
 };
 
-/* What the caller may read. The rest is private to tx.c. */
+/* The caller sets sender and may read the others. The rest is private to tx.c. */
 struct zroce_batch {
+	struct zroce_scope sender;
 	enum zroce_tx_status status;	/* a failure sticks, */
 	u32 first_psn;			/* and nothing from this PSN on has been sent */
 	bool open;			/* packets are waiting for zroce_batch_flush() */

@@ -65,6 +65,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	if (pd)
 		zroce_pd_get(pd);
 	zroce_cq_set_poll_ops(&cq->verbs.cq_ex);
+	zroce_why_watch_cq(&cq->verbs.cq_ex);
 	return &cq->verbs.cq_ex;
 }
 

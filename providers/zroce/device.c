@@ -71,6 +71,7 @@ static const struct verbs_context_ops context_ops = {
 static const struct verbs_context_ops *const all_ops[] = {
 	&context_ops, &zroce_domain_ops, &zroce_memory_ops, &zroce_cq_ops, &zroce_poll_ops,
 	&zroce_srq_ops, &zroce_qp_ops, &zroce_post_ops, &zroce_counter_ops, &zroce_dm_ops,
+	&zroce_refusal_ops,
 };
 
 static struct verbs_context *open_context(struct ibv_device *device, int cmd_fd, bool imported)
@@ -104,6 +105,7 @@ static struct verbs_context *open_context(struct ibv_device *device, int cmd_fd,
 	pthread_mutex_init(&context->counter_lock, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)
 		verbs_set_ops(&context->verbs, all_ops[i]);
+	zroce_why_watch(&context->verbs);
 	return &context->verbs;
 }
 

@@ -25,7 +25,7 @@ static inline void read_entry(const struct zroce_cqe *restrict cqe, struct ibv_w
 	wc->wr_id = cqe->wr_id;
 	wc->status = cqe->status;
 	wc->opcode = cqe->opcode;
-	wc->vendor_err = 0;
+	wc->vendor_err = cqe->cause;
 	wc->byte_len = cqe->byte_len;
 	wc->imm_data = cqe->imm_data;
 	wc->qp_num = cqe->qp_num;
@@ -111,7 +111,7 @@ static inline int next_entry(struct zroce_cq *cq)
 	return 0;
 }
 
-static int start_poll(struct ibv_cq_ex *ibv_cq, struct ibv_poll_cq_attr *attr)
+int zroce_start_poll(struct ibv_cq_ex *ibv_cq, struct ibv_poll_cq_attr *attr)
 {
 	struct zroce_cq *cq = to_zcq(ibv_cq);
 	int err;
@@ -127,7 +127,7 @@ static int start_poll(struct ibv_cq_ex *ibv_cq, struct ibv_poll_cq_attr *attr)
 }
 
 /* The slot goes back at once: the caller may repost for ever without ending the poll. */
-static int next_poll(struct ibv_cq_ex *ibv_cq)
+int zroce_next_poll(struct ibv_cq_ex *ibv_cq)
 {
 	struct zroce_cq *cq = to_zcq(ibv_cq);
 
@@ -146,6 +146,11 @@ static void end_poll(struct ibv_cq_ex *ibv_cq)
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)
 {
 	return to_zcq(cq)->entry->opcode;
+}
+
+static uint32_t read_vendor_err(struct ibv_cq_ex *cq)
+{
+	return to_zcq(cq)->entry->cause;
 }
 
 static uint32_t read_byte_len(struct ibv_cq_ex *cq)
@@ -192,7 +197,7 @@ static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *cq)
 	return read_completion_ts(cq) + zroce_ns(&wall) - zroce_ns(&monotonic);
 }
 
-/* RoCE has no LIDs, and zroce no error codes of its own. */
+/* RoCE has no LIDs. */
 static uint32_t read_zero32(struct ibv_cq_ex *cq)
 {
 	return 0;
@@ -205,11 +210,11 @@ static uint8_t read_zero8(struct ibv_cq_ex *cq)
 
 void zroce_cq_set_poll_ops(struct ibv_cq_ex *cq)
 {
-	cq->start_poll = start_poll;
-	cq->next_poll = next_poll;
+	cq->start_poll = zroce_start_poll;
+	cq->next_poll = zroce_next_poll;
 	cq->end_poll = end_poll;
 	cq->read_opcode = read_opcode;
-	cq->read_vendor_err = read_zero32;
+	cq->read_vendor_err = read_vendor_err;
 	cq->read_byte_len = read_byte_len;
 	cq->read_imm_data = read_imm_data;
 	cq->read_qp_num = read_qp_num;

@@ -101,7 +101,7 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 
 	if (unlikely(err)) {
 		*bad = wr;
-		return err;
+		return zroce_send_refused(qp, wr, err);
 	}
 
 	zroce_lock(&qp->sq.lock);
@@ -115,7 +115,7 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 	}
 	if (wq_publish_and_unlock(&qp->sq, tail, flags))
 		ring_doorbell(qp);
-	return err;
+	return unlikely(err) ? zroce_send_refused(qp, wr, err) : 0;
 }
 
 static __attribute__((flatten)) int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr,
@@ -183,17 +183,24 @@ static inline int post_receives(struct zroce_wq *rq, const struct zroce_qp *qp,
 static __attribute__((flatten)) int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
 					      struct ibv_recv_wr **bad)
 {
-	if (unlikely(!to_zqp(qp)->rq.ring.slot_count || qp->state == IBV_QPS_RESET)) {
+	struct zroce_wq *rq = &to_zqp(qp)->rq;
+	int err;
+
+	if (unlikely(!rq->ring.slot_count || qp->state == IBV_QPS_RESET)) {
 		*bad = wr;
-		return EINVAL;
+		return zroce_recv_refused(qp->context, qp->qp_num, rq, NULL, EINVAL);
 	}
-	return post_receives(&to_zqp(qp)->rq, to_zqp(qp), wr, bad);
+	err = post_receives(rq, to_zqp(qp), wr, bad);
+	return unlikely(err) ? zroce_recv_refused(qp->context, qp->qp_num, rq, *bad, err) : 0;
 }
 
 static __attribute__((flatten)) int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,
 						  struct ibv_recv_wr **bad)
 {
-	return post_receives(&to_zsrq(srq)->rq, NULL, wr, bad);
+	struct zroce_wq *rq = &to_zsrq(srq)->rq;
+	int err = post_receives(rq, NULL, wr, bad);
+
+	return unlikely(err) ? zroce_recv_refused(srq->context, 0, rq, *bad, err) : 0;
 }
 
 const struct verbs_context_ops zroce_post_ops = {

@@ -36,11 +36,13 @@ static int wr_complete(struct ibv_qp_ex *ibv_qp)
 	struct zroce_qp *qp = to_zqp(ibv_qp);
 	int err = qp->batch.error;
 
-	if (unlikely(err))
+	if (unlikely(err)) {
 		wr_abort(ibv_qp);
-	else if (wq_publish_and_unlock(&qp->sq, qp->batch.tail, qp->batch.flags))
+		return zroce_send_refused(qp, NULL, err);
+	}
+	if (wq_publish_and_unlock(&qp->sq, qp->batch.tail, qp->batch.flags))
 		ring_doorbell(qp);
-	return err;
+	return 0;
 }
 
 static inline struct zroce_send_wqe *begin(struct ibv_qp_ex *ibv_qp, uint8_t opcode, uint32_t rkey,

@@ -63,6 +63,7 @@ struct zroce_wq {
 	struct zrocedv_wq ring;
 	struct zroce_lock lock;
 	uint32_t max_sge;
+	int reported;				/* the latest error of a post */
 };
 
 struct zroce_srq {
@@ -130,9 +131,22 @@ extern const struct verbs_context_ops zroce_srq_ops;
 extern const struct verbs_context_ops zroce_qp_ops;
 extern const struct verbs_context_ops zroce_post_ops;
 extern const struct verbs_context_ops zroce_counter_ops;
+/* These wrap some of the above. */
+extern const struct verbs_context_ops zroce_refusal_ops;
 
 /* release.c */
 bool zroce_release_matches(void);
+
+/* why.c */
+void zroce_why_watch(struct verbs_context *context);
+void zroce_why_watch_cq(struct ibv_cq_ex *cq);
+void zroce_report(struct ibv_context *context, uint32_t qp_num, enum zroce_cause cause,
+		  const char *verb, const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* refusal.c. Each returns @err. */
+int zroce_send_refused(struct zroce_qp *qp, const struct ibv_send_wr *wr, int err);
+int zroce_recv_refused(struct ibv_context *context, uint32_t qp_num, struct zroce_wq *rq,
+		       const struct ibv_recv_wr *wr, int err);
 
 /* method.c */
 int zroce_open_doorbell(struct ibv_context *context, struct zroce_alloc_context_resp *resp);
@@ -155,6 +169,8 @@ struct zrocedv_cq zroce_cq_ring(const struct zroce_mapping *mapping,
 				const struct zroce_ring_info *info);
 
 /* poll.c */
+int zroce_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
+int zroce_next_poll(struct ibv_cq_ex *cq);
 void zroce_cq_set_poll_ops(struct ibv_cq_ex *cq);
 void zroce_cq_discard(struct ibv_cq *cq, uint32_t qp_num);
 

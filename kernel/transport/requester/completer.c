@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completing send requests as ACKs and responses arrive, and retrying when they do not. */
+#include "transport/explain.h"
 #include "transport/requester/run.h"
 
 /* Buffers go back to the consumer only once no packet can deliver their next contents. */
@@ -200,6 +201,13 @@ static void receive_ack(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 		implied_nak(qp, now);
 }
 
+static noinline void bad_response(struct zroce_qp *qp, struct zroce_request *request,
+				  const struct zroce_packet *pkt)
+{
+	zroce_explain_response(qp, pkt);
+	zroce_wqe_fail(qp, request, IB_WC_BAD_RESP_ERR);
+}
+
 /* If a page is absent, the response is dropped, and asked for again once the page has come. */
 static noinline void not_scattered(struct zroce_qp *qp, struct zroce_request *request,
 				   const struct zroce_cursor *to)
@@ -227,7 +235,8 @@ static bool place_response(struct zroce_qp *qp, struct zroce_request *request,
 
 	if (atomic ? !zroce_op_is(pkt, ATOMIC_ACK) :
 		     !(pkt->flags & ZROCE_PKT_PAYLOAD) || pkt->length != length) {
-		zroce_wqe_fail(qp, request, IB_WC_BAD_RESP_ERR);
+		zroce_split_packets(qp, pkt, count);
+		bad_response(qp, request, pkt);
 		return false;
 	}
 	zroce_open_buffers(&to, qp, request, offset, IB_ACCESS_LOCAL_WRITE);
@@ -250,7 +259,7 @@ static u32 expected_response(struct zroce_qp *qp, struct zroce_packet *pkt, u32 
 		if (likely(place_response(qp, request, pkt, count)))
 			zroce_scoreboard_placed(&qp->req.board, count, count == chunk_left);
 	} else {
-		zroce_wqe_fail(qp, request, IB_WC_BAD_RESP_ERR);
+		bad_response(qp, request, pkt);
 	}
 	zroce_complete(qp, now);
 	return min(count, chunk_left);
@@ -316,6 +325,12 @@ static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack 
 		zroce_retry_delivered(&req->retry, now);
 }
 
+static noinline void drop_stale(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
+{
+	zroce_qp_stat(qp, rx_drop_stale);
+	zroce_explain_stale(qp, pkt, psn);
+}
+
 static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn,
 				  u64 now)
 {
@@ -326,6 +341,7 @@ static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet
 		return;
 	if (pkt->echo)
 		zroce_multipath_answered(&qp->req.multipath, pkt->lane);
+	zroce_explain_stale(qp, pkt, psn);
 	if (board->max_psn - psn > 2 * ZROCE_WINDOW) {
 		zroce_qp_stat(qp, rx_drop_stale);
 		return;
@@ -372,7 +388,7 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 		if (up_to_date)
 			receive_sack(qp, pkt, psn, now);
 		else if (unlikely(!psn_within(psn, board->una, board->max_psn)))
-			zroce_qp_stat(qp, rx_drop_stale);
+			drop_stale(qp, pkt, psn);
 		else if (zroce_op_is(pkt, ACK))
 			receive_ack(qp, pkt, psn, now);
 		else

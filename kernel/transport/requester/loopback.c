@@ -6,13 +6,15 @@
  */
 #include <net/ipv6.h>
 
+#include "transport/explain.h"
 #include "transport/requester/run.h"
 
 bool zroce_loopback_allowed(const struct zroce_qp *qp)
 {
 	const struct zroce_port *port = &qp->nic->port;
 
-	return zroce_setting(port, local_path) && !qp->rate_limit && !zroce_port_injecting(port);
+	return zroce_setting(port, local_path) && !qp->rate_limit && !qp->worst_case &&
+	       !zroce_port_injecting(port);
 }
 
 static bool connected(const struct zroce_qp *qp, const struct zroce_qp *peer)
@@ -105,10 +107,13 @@ static enum zroce_outcome execute(struct zroce_run *run, struct zroce_qp *peer,
 	if (unlikely(outcome == ZROCE_PAGING))
 		return outcome;
 	run->budget -= max_t(u32, pkt.length, ZROCE_REQUEST_COST);
-	if (likely(!outcome))
+	if (likely(!outcome)) {
 		zroce_stat_add(&qp->nic->port, local_bytes, pkt.length);
-	else if (outcome == ZROCE_BAD_SOURCE || qp->reliable)
-		return outcome;
+	} else {
+		zroce_explain_refusal(peer, &pkt, outcome);
+		if (outcome == ZROCE_BAD_SOURCE || qp->reliable)
+			return outcome;
+	}
 	/* UC goes on, whatever the peer made of it. */
 	zroce_responder_advance(peer, count);
 	zroce_scoreboard_skip(&qp->req.board, count, true);

@@ -9,6 +9,7 @@
  *   reorder   when early responses are given up
  *   timeout   the QP's ACK timeout after the last progress
  */
+#include "transport/explain.h"
 #include "transport/requester/run.h"
 
 /* UC and UD give up a packet that the stack has refused this often. */
@@ -40,6 +41,7 @@ void zroce_requester_set_psn(struct zroce_qp *qp, u32 psn)
 {
 	struct zroce_requester *req = &qp->req;
 
+	req->findings = zroce_findings_start(psn);
 	zroce_wqe_reset(qp, psn);
 	zroce_scoreboard_reset(&req->board, psn);
 	zroce_retry_reset(&req->retry, psn);
@@ -93,6 +95,8 @@ static noinline void send_datagram(struct zroce_run *run, struct zroce_request *
 	/* IBTA C10-93.1.1: above the MTU there is neither a packet nor an error. */
 	if (!fits) {
 		zroce_qp_stat(qp, tx_drop_too_big);
+		zroce_why(&qp->who, ZROCE_CAUSE_LENGTH, "dropped a datagram of %u bytes: the MTU is %u",
+			  request->length, READ_ONCE(qp->nic->mtu));
 	} else if (!zroce_loopback_datagram(qp, request, &to->path)) {
 		zroce_transmit_datagram(run, request, &to->path);
 		return;
@@ -230,6 +234,8 @@ static noinline __flatten void await_acks(struct zroce_run *run)
 
 	if (qp->timeout)
 		zroce_timer_set(&req->timer, req->retry.progress_at + qp->timeout, run->now);
+	else if (run->now < req->retry.progress_at + ZROCE_STALL_NS)
+		zroce_timer_set(&req->timer, req->retry.progress_at + ZROCE_STALL_NS, run->now);
 	if (req->retry.resume_at)
 		return;
 	if (!zroce_extended(qp)) {
@@ -285,6 +291,8 @@ static noinline void run_failed(struct zroce_run *run)
 	enum ib_qp_state state;
 
 	if (run->stop == ZROCE_STOP_CORRUPT_RING) {
+		zroce_why(&qp->who, ZROCE_CAUSE_RING_CORRUPT,
+			  "failed: the send queue's tail is impossible");
 		spin_lock(&qp->resp.lock);
 		zroce_qp_fail(qp, IB_EVENT_QP_FATAL);
 		spin_unlock(&qp->resp.lock);
@@ -381,10 +389,12 @@ void zroce_requester_receive(struct zroce_qp *qp, struct zroce_packet *packets, 
 		zroce_requester_run_in_softirq(qp, now);
 }
 
-static bool awaited_page(struct zroce_pager *pager)
+static bool awaited_page(const struct zroce_qp *qp, struct zroce_pager *pager)
 {
 	enum zroce_pager_state state = zroce_pager_in_use(pager) ? zroce_pager_state(pager) : 0;
 
+	if (state == ZROCE_PAGER_BUSY)
+		zroce_explain_page_wait(qp, pager->psn);
 	return state == ZROCE_PAGER_BUSY || state == ZROCE_PAGER_DONE;
 }
 
@@ -393,9 +403,11 @@ static void check_deadlines(struct zroce_qp *qp, u64 now)
 	struct zroce_requester *req = &qp->req;
 
 	/* With nothing on its way or a page absent, it is waiting for this host, not the peer. */
-	if ((req->board.una == req->board.next_psn && !req->retry.refusals) ||
-	    awaited_page(&req->gather) || awaited_page(&req->scatter))
+	if (awaited_page(qp, &req->gather) || awaited_page(qp, &req->scatter) ||
+	    (req->board.una == req->board.next_psn && !req->retry.refusals))
 		zroce_retry_excuse(&req->retry, now);
+	if (!qp->timeout && now >= req->retry.progress_at + ZROCE_STALL_NS)
+		zroce_explain_silence(qp, "has waited a second, and has no timeout");
 	if (zroce_reorder_expire(&req->reorder, now))
 		zroce_wqe_rewind(qp, req->board.una);
 	if (qp->timeout && now >= req->retry.progress_at + qp->timeout) {

@@ -5,6 +5,7 @@
 
 #include "memory/pager.h"
 #include "memory/zerocopy.h"
+#include "transport/findings.h"
 #include "transport/recovery/cwnd.h"
 #include "transport/recovery/gso_fallback.h"
 #include "transport/recovery/multipath.h"
@@ -33,6 +34,7 @@ struct zroce_requester {
 	struct zroce_peer_waiter waiter;
 	struct zroce_pager gather;	/* for the buffers of SENDs and WRITEs */
 	struct zroce_pager scatter;	/* for those of READs and atomics */
+	struct zroce_findings findings;
 	struct zroce_timer timer;
 };
 

@@ -268,6 +268,7 @@ void zroce_transmit_datagram(struct zroce_run *run, struct zroce_request *reques
 	u16 port = rdma_get_udp_sport(path->flow_label, qp->qpn,
 				      request->wqe.ud.qpn & ZROCE_QPN_MASK);
 
+	run->batch->sender = qp->sender;
 	/* Connection management has to reach any peer, so it never tries batches. */
 	zroce_batch_steer(run->batch, path, port, qp->qpn == 1 ? ZROCE_TX_SINGLE : flags);
 	send_unreliably(run, request, 1);

@@ -4,7 +4,9 @@
  * is sent: it waits for its trigger and its fence, and then gets its PSNs.
  */
 #include "trace.h"
+#include "transport/explain.h"
 #include "transport/requester/run.h"
+#include "transport/worst_case.h"
 
 /* Responses have no ACK clock, so one READ request asks for at most this many. */
 #define MAX_READ_CHUNK 64
@@ -150,24 +152,39 @@ static void assign_psns(struct zroce_qp *qp, struct zroce_request *request)
 	trace_zroce_post(qp->qpn, request);
 }
 
+static enum zroce_stop fetch(struct zroce_qp *qp)
+{
+	enum zroce_fetch_result result;
+
+	if (unlikely(qp->worst_case))
+		result = zroce_worst_case_fetch(qp);
+	else if (qp->req.wqes.started == qp->sq.fetched)
+		result = zroce_sq_fetch(&qp->sq);
+	else
+		return ZROCE_RUNNING;
+	switch (result) {
+	case ZROCE_FETCHED:
+		return ZROCE_RUNNING;
+	case ZROCE_FETCH_EMPTY:
+		return ZROCE_STOP_IDLE;
+	case ZROCE_FETCH_NO_ROOM:
+		return ZROCE_STOP_BLOCKED;
+	default:
+		return ZROCE_STOP_CORRUPT_RING;
+	}
+}
+
 static enum zroce_stop start(struct zroce_qp *qp, struct zroce_request *request)
 {
+	enum zroce_stop stop;
+
 	if (unlikely(qp->req.wqes.halted))
 		return ZROCE_STOP_BLOCKED;
 	if (unlikely(READ_ONCE(qp->state) != IB_QPS_RTS))
 		return ZROCE_STOP_IDLE;
-	if (qp->req.wqes.started == qp->sq.fetched) {
-		switch (zroce_sq_fetch(&qp->sq)) {
-		case ZROCE_FETCHED:
-			break;
-		case ZROCE_FETCH_EMPTY:
-			return ZROCE_STOP_IDLE;
-		case ZROCE_FETCH_NO_ROOM:
-			return ZROCE_STOP_BLOCKED;
-		default:
-			return ZROCE_STOP_CORRUPT_RING;
-		}
-	}
+	stop = fetch(qp);
+	if (stop)
+		return stop;
 	if (likely(!request->status)) {
 		if (unlikely(request->wqe.flags & ZROCE_SEND_TRIGGERED) &&
 		    !trigger_released(qp, request))
@@ -256,6 +273,10 @@ static noinline void report(struct zroce_qp *qp, const struct zroce_request *req
 		.byte_len = status ? 0 : request->length,
 	};
 
+	if (status && status != IB_WC_WR_FLUSH_ERR) {
+		zroce_qp_stat(qp, failed_completions);
+		cqe.cause = zroce_explain_request(qp, request);
+	}
 	/* As on hardware, only a completion that the consumer can see frees slots. */
 	zroce_ring_free_slots(&qp->sq.ring, qp->sq.head);
 	zroce_post_count(qp, zroce_request_kinds[opcode].counted_as, !status);

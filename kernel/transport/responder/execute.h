@@ -19,6 +19,7 @@ enum zroce_outcome {
 	/* These end an RC QP. */
 	ZROCE_BAD_OPERATION,
 	ZROCE_BAD_REQUEST,
+	ZROCE_BAD_MTU,
 	ZROCE_BAD_RKEY,
 	ZROCE_BAD_RKEY_WITH_RECV,
 

@@ -9,9 +9,10 @@
 #include <linux/slab.h>
 
 #include "trace.h"
+#include "transport/explain.h"
 #include "transport/payload.h"
-#include "transport/qp.h"
 #include "transport/responder/xrc.h"
+#include "transport/worst_case.h"
 
 #define MIN_REPLIES	4
 #define MIN_DEFERRAL_NS	(100 * NSEC_PER_USEC)
@@ -269,6 +270,13 @@ static void add_nak(struct zroce_qp *qp, struct zroce_batch *batch, const struct
 static noinline void refuse_read(struct zroce_qp *qp, struct zroce_batch *batch,
 				 struct zroce_reply *reply)
 {
+	struct zroce_packet request = { .reth = reply->reth, .srqn = reply->srqn };
+
+	zroce_packet_set_opcode(&request, qp->service + ZROCE_OP_READ_REQUEST);
+	/* A stale repeat finds its region gone in a healthy run too, but not a page missing. */
+	if (!reply->repeated || zroce_pager_in_use(&qp->resp.replier.pager))
+		zroce_explain_refusal(qp, &request, qp->xrcd && !zroce_xrc_find(qp, reply->srqn) ?
+				      ZROCE_BAD_REQUEST : ZROCE_BAD_RKEY);
 	add_nak(qp, batch, reply, ZROCE_NAK_ACCESS);
 	reply->sent = packets_in(qp, reply);
 	if (reply->repeated)
@@ -431,11 +439,14 @@ static u32 rewind_to(struct zroce_qp *qp, u32 psn)
 /* Send what can be sent now. The timer or the run queue will come for the rest. */
 noinline __flatten void zroce_reply_send(struct zroce_qp *qp)
 {
-	struct zroce_batch *batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	struct zroce_replier *replier = &qp->resp.replier;
+	struct zroce_batch *batch;
 	u32 head;
 
 	lockdep_assert_held(&qp->resp.lock);
+	if (unlikely(qp->worst_case) && zroce_worst_case_delays_replies(qp))
+		return;
+	batch = zroce_batch_start(&qp->nic->port, qp->peer);
 	head = add_replies(qp, batch);
 	if (zroce_reply_defer(qp, zroce_batch_flush(batch)))
 		head = rewind_to(qp, batch->first_psn);

@@ -3,8 +3,8 @@
  * Putting a connected QP's incoming requests in sequence. The in-order case is
  * straight code; early packets, duplicates and refusals branch out.
  */
+#include "transport/explain.h"
 #include "transport/payload.h"
-#include "transport/qp.h"
 
 /* Parked packets that one turn deals with. */
 #define RESUME_BUDGET 64
@@ -43,6 +43,7 @@ void zroce_responder_reset(struct zroce_qp *qp)
 void zroce_responder_set_psn(struct zroce_qp *qp, u32 psn)
 {
 	qp->resp.epsn = psn;
+	qp->resp.findings = zroce_findings_start(psn);
 }
 
 /* Requests that take @count PSNs are done with. */
@@ -77,10 +78,12 @@ bool zroce_responder_expects(struct zroce_qp *qp, u32 psn)
 	return true;
 }
 
-static noinline void refuse(struct zroce_qp *qp, enum zroce_outcome outcome)
+static noinline void refuse(struct zroce_qp *qp, const struct zroce_packet *pkt,
+			    enum zroce_outcome outcome)
 {
 	struct zroce_responder *resp = &qp->resp;
 
+	zroce_explain_refusal(qp, pkt, outcome);
 	zroce_ack_nak(&resp->acker, zroce_outcome_syndrome(qp, outcome), false);
 	if (outcome != ZROCE_NOT_READY)
 		resp->fault = outcome;
@@ -130,7 +133,7 @@ static noinline bool execute_and_reply(struct zroce_qp *qp, const struct zroce_p
 	if (outcome == ZROCE_PAGING)
 		return false;
 	if (outcome) {
-		refuse(qp, outcome);
+		refuse(qp, pkt, outcome);
 		return true;
 	}
 	zroce_responder_advance(qp, zroce_reply_add(qp, pkt, qp->resp.epsn, original));
@@ -146,7 +149,7 @@ static enum zroce_outcome execute_data(struct zroce_qp *qp, struct zroce_packet 
 	bool fits = last ? pkt->length <= zroce_mtu(qp) : pkt->length == zroce_mtu(qp);
 
 	*count = last || !fits ? 1 : zroce_join_packets(qp, pkt, *count);
-	return fits ? zroce_execute_data(qp, pkt, NULL) : ZROCE_BAD_REQUEST;
+	return fits ? zroce_execute_data(qp, pkt, NULL) : ZROCE_BAD_MTU;
 }
 
 /* Return: how many of the @count packets at @pkt this has dealt with; none if a page is absent. */
@@ -180,7 +183,7 @@ static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 		zroce_split_packets(qp, pkt, count);
 		count = 0;
 	} else {
-		refuse(qp, outcome);
+		refuse(qp, pkt, outcome);
 	}
 	return count;
 }
@@ -188,6 +191,7 @@ static u32 in_sequence(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count)
 static noinline void duplicate(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
 {
 	zroce_qp_stat(qp, duplicate_request);
+	zroce_explain_duplicate(qp, psn);
 	if (pkt->flags & ZROCE_PKT_WANTS_REPLY)
 		zroce_reply_repeat(qp, pkt, psn);
 	else
@@ -276,8 +280,10 @@ static u32 receive_unreliably(struct zroce_qp *qp, struct zroce_packet *pkt, u32
 			zroce_split_packets(qp, pkt, count);
 			return 0;
 		}
-		if (outcome)
+		if (outcome) {
+			zroce_explain_refusal(qp, pkt, outcome);
 			zroce_execute_refused(qp, outcome);
+		}
 	} else {
 		zroce_qp_stat(qp, out_of_sequence);
 		count = 1;

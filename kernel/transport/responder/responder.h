@@ -3,6 +3,7 @@
 #ifndef ZROCE_RESPONDER_RESPONDER_H
 #define ZROCE_RESPONDER_RESPONDER_H
 
+#include "transport/findings.h"
 #include "transport/recovery/reorder.h"
 #include "transport/responder/ack.h"
 #include "transport/responder/execute.h"
@@ -24,6 +25,7 @@ struct zroce_responder {
 	struct zroce_replier replier;
 	struct zroce_reorder reorder;
 	struct zroce_parking parking;
+	struct zroce_findings findings;
 	struct zroce_timer timer;
 };
 

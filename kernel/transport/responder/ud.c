@@ -2,7 +2,7 @@
 /* Receiving a datagram, with 40 bytes in front of it that hold its IP header. */
 #include <net/ip.h>
 
-#include "transport/qp.h"
+#include "transport/explain.h"
 
 /* The header that the packet had, or would have had if it had not come in a batch. */
 static void build_grh(union rdma_network_hdr *grh, const struct zroce_origin *origin,
@@ -40,10 +40,14 @@ enum zroce_outcome zroce_ud_deliver(struct zroce_qp *qp, const struct zroce_orig
 	}
 	if (pkt->qkey != qp->qkey) {
 		zroce_qp_stat(qp, rx_drop_bad_qkey);
+		zroce_why(&qp->who, ZROCE_CAUSE_QKEY, "dropped a datagram with Q_Key %#x: it has %#x",
+			  pkt->qkey, qp->qkey);
 		return ZROCE_EXECUTED;
 	}
 	build_grh(&grh, origin, pkt);
 	outcome = zroce_execute_datagram(qp, pkt, &grh, &cqe, from);
+	if (unlikely(outcome))
+		zroce_explain_refusal(qp, pkt, outcome);
 	if (outcome == ZROCE_RECV_TOO_SHORT && qp->qpn == 1)
 		/* ib_mad does not replace a receive that fails. */
 		zroce_qp_stat(qp, rx_drop_bad_length);

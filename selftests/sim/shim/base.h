@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/types.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +48,7 @@ u32 get_random_u32(void);
 #define __uninitialized
 #define __flatten
 #define __maybe_unused		__attribute__((unused))
+#define __printf(f, args)	__attribute__((format(printf, f, args)))
 #define noinline		__attribute__((__noinline__))
 #define fallthrough		__attribute__((__fallthrough__))
 #define likely(x)		__builtin_expect(!!(x), 1)
@@ -56,6 +59,7 @@ u32 get_random_u32(void);
 #define struct_size(p, member, n) (sizeof(*(p)) + (n) * sizeof((p)->member[0]))
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
 #define unsafe_memcpy(to, from, length, why) memcpy(to, from, length)
+#define strscpy(to, from, size)	snprintf(to, size, "%s", from)
 #define ERR_PTR(error)		((void *)(long)(error))
 #define PTR_ERR(p)		((long)(p))
 #define ERR_CAST(p)		((void *)(p))
@@ -70,7 +74,7 @@ u32 get_random_u32(void);
 enum {
 	SZ_1K = 1 << 10, SZ_2K = 1 << 11, SZ_4K = 1 << 12, SZ_8K = 1 << 13, SZ_16K = 1 << 14,
 	SZ_32K = 1 << 15, SZ_64K = 1 << 16, SZ_128K = 1 << 17, SZ_256K = 1 << 18, SZ_512K = 1 << 19,
-	SZ_1M = 1 << 20, SZ_8M = 1 << 23, SZ_1G = 1 << 30,
+	SZ_1M = 1 << 20, SZ_4M = 1 << 22, SZ_8M = 1 << 23, SZ_1G = 1 << 30,
 };
 
 #define min(a, b)		({ __auto_type a_ = (a); __auto_type b_ = (b); a_ < b_ ? a_ : b_; })
@@ -138,6 +142,7 @@ typedef struct { s64 value; } atomic64_t, atomic_long_t;
 #define atomic_long_add_return(n, a) ((a)->value += (n))
 #define atomic_long_sub(n, a)	((a)->value -= (n))
 #define atomic_read_acquire	atomic_read
+#define atomic_set_release	atomic_set
 #define atomic64_read		atomic_read
 #define atomic64_read_acquire	atomic_read
 #define atomic64_set		atomic_set
@@ -195,6 +200,7 @@ static inline void list_del(struct list_head *node)
 #define hash_del(node)		({ if ((node)->link.next) list_del(&(node)->link); })
 #define hash_for_each_possible(table, p, member, key) list_for_each_entry(p, &(table), member.link)
 #define __hash_32(x)		(x)
+#define jhash_3words(...)	((void)(u32[]) { __VA_ARGS__ }, get_random_u32())
 
 /* An average in which each new value weighs 1 / @weight. */
 #define DECLARE_EWMA(name, precision, weight)						\

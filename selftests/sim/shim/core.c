@@ -71,8 +71,11 @@ bool event_run_next(u64 deadline)
 {
 	struct event *event;
 
-	while (to_free)
-		kfree(xchg(&to_free, to_free->next)->object);
+	while (to_free) {
+		struct rcu_head *head = xchg(&to_free, to_free->next);
+
+		head->function(head->object);
+	}
 	if (!heap_used || heap[1]->at > deadline)
 		return false;
 	event = heap[1];
@@ -165,9 +168,9 @@ void kfree(const void *object)
 	free((void *)object);
 }
 
-void sim_free_later(struct rcu_head *head, void *object)
+void sim_after_rcu(struct rcu_head *head, void (*function)(const void *), void *object)
 {
-	*head = (struct rcu_head) { to_free, object };
+	*head = (struct rcu_head) { to_free, function, object };
 	to_free = head;
 }
 

@@ -39,6 +39,7 @@ void event_cancel(struct event *event);
 bool event_run_next(u64 deadline);
 
 #define ktime_get_ns()		(sim_kernel.now)
+#define ktime_get_real_ns	ktime_get_ns
 #define ns_to_ktime(ns)		(ns)
 #define jiffies			((unsigned long)(sim_kernel.now / TICK_NSEC))
 #define nsecs_to_jiffies(ns)	((ns) / TICK_NSEC)
@@ -117,11 +118,21 @@ struct mutex { int writers, readers; };
 #define start_poll_synchronize_rcu ktime_get_ns
 #define poll_state_synchronize_rcu(start) \
 	(sim_kernel.synchronized_at >= (start) || sim_kernel.now > (start) + 2 * TICK_NSEC)
-#define kfree_rcu(p, member)	sim_free_later(&(p)->member, p)
+#define kfree_rcu(p, member)	sim_after_rcu(&(p)->member, kfree, p)
+#define call_rcu(head, f)	sim_after_rcu(head, (void *)(f), head)
 
-struct rcu_head { struct rcu_head *next; void *object; };
+struct rcu_head { struct rcu_head *next; void (*function)(const void *); void *object; };
 
-void sim_free_later(struct rcu_head *head, void *object);
+void sim_after_rcu(struct rcu_head *head, void (*function)(const void *), void *object);
+
+/* There are no processes. */
+#define TASK_COMM_LEN		16
+#define get_pid			sim_ignore
+#define put_pid			sim_ignore
+#define pid_nr(pid)		0
+
+typedef u32 kuid_t;
+struct pid;
 
 /* There is one CPU, whose variables sim_kernel_boot() clears. */
 #define DECLARE_PER_CPU(type, name) extern typeof(type) name

@@ -107,6 +107,7 @@ static inline u32 skb_seq_read(u32 consumed, const u8 **data, struct skb_seq_sta
 }
 
 #define ipv6_addr_equal(a, b)	(!memcmp(a, b, sizeof(struct in6_addr)))
+#define ipv6_addr_hash(a)	ntohl((a)->s6_addr32[3])
 #define ipv6_addr_v4mapped(a)	(!(a)->s6_addr32[0] && (a)->s6_addr32[2] == htonl(0xffff))
 #define ipv6_addr_set_v4mapped(v4, a) \
 	(*(a) = (struct in6_addr) { .s6_addr32 = { 0, 0, htonl(0xffff), v4 } })

@@ -6,6 +6,7 @@
 #include "net.h"
 
 #define ROCE_V2_UDP_DPORT	4791
+#define IB_DEVICE_NAME_MAX	64
 
 enum ib_qp_type { IB_QPT_GSI = 1, IB_QPT_RC, IB_QPT_UC, IB_QPT_UD, IB_QPT_XRC_INI = 9,
 		  IB_QPT_XRC_TGT };
@@ -48,6 +49,8 @@ enum ib_event_type {
 	IB_EVENT_COMM_EST, IB_EVENT_SQ_DRAINED, IB_EVENT_SRQ_LIMIT_REACHED = 15,
 	IB_EVENT_QP_LAST_WQE_REACHED,
 };
+
+struct ib_device { char name[IB_DEVICE_NAME_MAX]; };
 
 struct ib_event {
 	struct ib_device *device;
@@ -103,6 +106,7 @@ union rdma_network_hdr {
 };
 
 #define ib_mtu_enum_to_int(mtu)	(128 << (mtu))
+#define ib_wc_status_msg(status) "an error"
 #define ib_modify_qp_is_ok(...)	true
 #define rdma_is_multicast_addr(address) false
 #define rdma_get_udp_sport(label, a, b) (0xc000 | (u16)((label) ?: (a) * (b)))

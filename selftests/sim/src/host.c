@@ -10,9 +10,11 @@
 
 struct host *host_create(const struct link *uplink, const struct link *path)
 {
+	static const struct ib_device ibdev = { "sim" };
 	struct host *host = calloc(1, sizeof(*host));
 
 	zroce_nic_init(&host->nic, NULL);
+	host->nic.ibdev = &ibdev;
 	host->nic.mtu = ZROCE_MAX_PAYLOAD;
 	host->nic.port.stats = &host->stats;
 	host->nic.port.settings = (struct zroce_settings) { ZROCE_SETTINGS(DEFAULT_SETTING) };

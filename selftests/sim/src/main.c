@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The simulator's command line, its random numbers, its trace and its failures. */
 #include <sanitizer/asan_interface.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "sim.h"
 #include "transport/runqueue.h"
+#include "why/record.h"
+#include "why/suspect.h"
 #include "wire/icrc.h"
 #include "wire/rx.h"
 #include "wire/scratch.h"
@@ -79,7 +79,7 @@ void sim_start(u64 seed)
 	sim_kernel_boot();
 	zroce_icrc_choose_unit();
 	zroce_runqueues_init(NULL);
-	sim_assert(!zroce_rx_init());
+	sim_assert(!zroce_suspects_init() && !zroce_rx_init());
 }
 
 void sim_finish(void)
@@ -88,6 +88,8 @@ void sim_finish(void)
 		;
 	zroce_rx_exit();
 	zroce_scratch_exit();
+	zroce_suspects_exit();
+	zroce_why_clear();
 	if (sim_kernel.allocated)
 		sim_fail("%ld objects or pages have leaked", sim_kernel.allocated);
 }

@@ -166,6 +166,27 @@ static bool may_fail(const struct flow *flow, const struct op *op, u8 status)
 	return false;
 }
 
+/* A NAK carries no cause, and the note that a peer on this host leaves may be overwritten. */
+static bool explains(const struct flow *flow, const struct op *op, const struct zroce_cqe *cqe)
+{
+	static const u16 causes[NR_MISTAKES] = {
+		[BAD_LKEY] = ZROCE_CAUSE_LKEY_UNKNOWN,
+		[BAD_RKEY] = ZROCE_CAUSE_RKEY_UNKNOWN,
+		[BAD_RANGE] = ZROCE_CAUSE_RKEY_RANGE,
+		[TOO_LONG] = ZROCE_CAUSE_RECEIVE_SHORT,
+		[BAD_SRQ] = ZROCE_CAUSE_NO_SRQ,
+		[UNMAPPED_BUFFER] = ZROCE_CAUSE_LKEY_UNMAPPED,
+		[UNMAPPED_TARGET] = ZROCE_CAUSE_RKEY_UNMAPPED,
+	};
+
+	if (!cqe->status || cqe->status == IB_WC_WR_FLUSH_ERR)
+		return !cqe->cause;
+	if (cqe->status != op->status || !flow->local.region)
+		return cqe->cause;
+	return cqe->cause == causes[flow->mistake] || cqe->cause == ZROCE_CAUSE_PEER_REFUSED ||
+	       cqe->cause == ZROCE_CAUSE_PEER_FAILED;
+}
+
 void model_complete(struct flow *flow, const struct zroce_cqe *cqe)
 {
 	const struct op *op = flow->ops + cqe->wr_id;
@@ -179,6 +200,8 @@ void model_complete(struct flow *flow, const struct zroce_cqe *cqe)
 		succeed(flow, flow->ops + flow->completed);
 	}
 	flow->completed++;
+	expect(flow, explains(flow, op, cqe), "request %llu has status %u and cause %u", id,
+	       cqe->status, cqe->cause);
 	if (cqe->status) {
 		expect(flow, flow->failed ? cqe->status == IB_WC_WR_FLUSH_ERR :
 					    may_fail(flow, op, cqe->status),
@@ -219,6 +242,8 @@ void model_receive(struct flow *flow, const struct zroce_cqe *cqe, const struct 
 	const struct op *op = from->ops + flow->next_message, *end = from->ops + from->posted;
 
 	expect(flow, slot->posted, "a receive completed twice");
+	expect(flow, !cqe->cause == (!cqe->status || cqe->status == IB_WC_WR_FLUSH_ERR),
+	       "a receive has status %u and cause %u", cqe->status, cqe->cause);
 	if (cqe->status) {
 		expect(flow, cqe->status == IB_WC_WR_FLUSH_ERR ?
 			     flow->end.qp->state == IB_QPS_ERR || flow->interrupted : from->doomed,

@@ -135,6 +135,7 @@ static void draw_host(u32 index)
 	settings->local_path = !one_in(4);
 	settings->congestion_control = !one_in(5);
 	settings->max_rate_mbps = rarely(10, pick(500, 5000));
+	settings->worst_case = one_in(10);
 	if (one_in(4)) {
 		settings->doorbell_delay_us = pick(0, 1000);
 		settings->ack_delay_us = pick(0, 1000);
@@ -147,6 +148,8 @@ static void draw_host(u32 index)
 		  index + 1, settings->wire, settings->extension * settings->extension_version,
 		  settings->local_path, settings->congestion_control, settings->paths,
 		  settings->hold_limit_kb);
+	if (settings->worst_case)
+		sim_trace("host %u is at its worst", index + 1);
 }
 
 /* Each QP may keep one shared receive for ever, in each of its lives. */
@@ -359,6 +362,28 @@ static void distrust_seals(struct event *event)
 	}
 }
 
+/* If no QP has failed, the record may hold only true stalls. */
+static void check_causes(void)
+{
+	struct zroce_record record = {};
+	const struct flow *flow;
+	bool healthy = true;
+	u32 i;
+
+	for_each_flow(flow, i)
+		healthy &= !flow->doomed && !flow->failed && !flow->interrupted &&
+			   flow->local.region;
+	while (zroce_why_next(record.id, &record)) {
+		bool slow = sim_kernel.work_delay >= NSEC_PER_SEC / 2;
+
+		sim_trace("why: QP %u %s", record.who.qpn, record.text);
+		if (record.cause == ZROCE_CAUSE_BUFFER_CHANGED ||
+		    (healthy && !(slow && record.cause == ZROCE_CAUSE_SLOW_PAGE)))
+			sim_fail("a false report: QP %u %s", record.who.qpn, record.text);
+	}
+	zroce_why_clear();
+}
+
 /* Return: how many connections there were. */
 static u32 live(bool again)
 {
@@ -394,6 +419,7 @@ static u32 live(bool again)
 			sim_fail("host %u holds early packets for ever", i + 1);
 	if (event_run_next(U64_MAX))
 		sim_fail("the work is done, but the driver does not come to rest");
+	check_causes();
 	for_each_flow(flow, i)
 		if (alive[i / 2])
 			flow_end(flow);

@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Making a QP late in three places, by times that are drawn from a seed:
+ *
+ *   a request starts late, so its buffer is read, and its data placed, long after the post;
+ *   replies leave late, so a request with no fence overtakes a READ's data;
+ *   a completion shows late, so that those of different queues come in any order.
+ *
+ * Such a QP keeps off the local path, so this holds on one device too.
+ */
+#include <linux/crc32.h>
+#include <linux/jhash.h>
+#include <linux/slab.h>
+
+#include "transport/worst_case.h"
+
+/* Long enough for a program to misuse a buffer, and well inside the shortest timeout. */
+#define MIN_DELAY_NS	NSEC_PER_MSEC
+#define MAX_DELAY_NS	(3 * NSEC_PER_MSEC)
+/* So much of each end of a send buffer is watched. The lock is held meanwhile. */
+#define WATCHED_BYTES	SZ_8K
+
+struct late_cqe {
+	struct list_head node;
+	u64 due;
+	bool solicited;
+	struct zroce_cqe cqe;
+};
+
+struct half {
+	struct list_head cqes;
+	u32 draws;
+};
+
+/* What is known of a request from its post until it starts. */
+struct stamp {
+	u64 due;
+	u32 crc;
+	bool watched;
+};
+
+struct zroce_worst_case {
+	u32 seed;
+	struct half halves[2];		/* the requester, then the responder */
+	u64 replies_due;
+	u32 replies_end;		/* the first reply that this does not cover */
+	u32 settled;			/* the request after the latest READ or trigger */
+	struct stamp stamps[];		/* one for each private copy of a request */
+};
+
+int zroce_worst_case_init(struct zroce_qp *qp)
+{
+	struct zroce_worst_case *worst;
+
+	if (!zroce_setting(&qp->nic->port, worst_case) || qp->kernel_qp)
+		return 0;
+	worst = kzalloc(struct_size(worst, stamps, qp->sq.copy_count), GFP_KERNEL_ACCOUNT);
+	if (!worst)
+		return -ENOMEM;
+	worst->seed = zroce_setting(&qp->nic->port, worst_case_seed);
+	worst->settled = qp->sq.head;
+	INIT_LIST_HEAD(&worst->halves[0].cqes);
+	INIT_LIST_HEAD(&worst->halves[1].cqes);
+	qp->worst_case = worst;
+	return 0;
+}
+
+static u64 draw_delay(struct zroce_qp *qp, bool responder, u32 least)
+{
+	struct zroce_worst_case *worst = qp->worst_case;
+
+	return least + jhash_3words(qp->qpn, responder, worst->halves[responder].draws++,
+				    worst->seed) % (MAX_DELAY_NS - least);
+}
+
+/* Return: false if the bytes cannot be read now. */
+static bool sum(struct zroce_qp *qp, const struct zroce_request *request, u32 offset, u32 *crc)
+{
+	u32 n, left = min_t(u32, request->length - offset, WATCHED_BYTES);
+	struct zroce_cursor from;
+
+	zroce_cursor_open_sges(&from, &qp->domain, request->sge, request->wqe.num_sge, offset, 0);
+	while (left && (n = min(left, zroce_cursor_peek(&from)))) {
+		*crc = crc32_le(*crc, from.addr, n);
+		zroce_cursor_advance(&from, n);
+		left -= n;
+	}
+	zroce_cursor_close(&from);
+	return !left;
+}
+
+static bool sum_ends(struct zroce_qp *qp, const struct zroce_request *request, u32 *crc)
+{
+	*crc = ~0;
+	return sum(qp, request, 0, crc) && (request->length <= WATCHED_BYTES ||
+					    sum(qp, request, request->length - WATCHED_BYTES, crc));
+}
+
+static struct stamp *stamp_of(struct zroce_qp *qp, u32 index)
+{
+	return &qp->worst_case->stamps[index & (qp->sq.copy_count - 1)];
+}
+
+/* The newest request has just been fetched. */
+static void stamp_request(struct zroce_qp *qp, u64 now)
+{
+	u32 index = qp->sq.fetched - 1;
+	const struct zroce_request *request = zroce_sq_request(&qp->sq, index);
+	struct zroce_worst_case *worst = qp->worst_case;
+	struct stamp *stamp = stamp_of(qp, index);
+
+	/* Requests that wait together leave together, so that one can overtake a READ. */
+	stamp->due = index == qp->req.wqes.started ? now + draw_delay(qp, false, MIN_DELAY_NS) :
+		     max_t(u64, stamp_of(qp, index - 1)->due, now + MIN_DELAY_NS);
+	/* Behind a READ or a trigger, a buffer may rightly be filled after it is posted. */
+	if (request->traits & ZROCE_SCATTERS || request->wqe.flags & ZROCE_SEND_TRIGGERED)
+		worst->settled = index + 1;
+	else if ((s32)(worst->settled - qp->sq.head) < 0)
+		worst->settled = qp->sq.head;
+	stamp->watched = worst->settled == qp->sq.head && !request->status &&
+			 request->traits & ZROCE_GATHERS && request->wqe.num_sge &&
+			 sum_ends(qp, request, &stamp->crc);
+}
+
+static void check_buffer(struct zroce_qp *qp, u32 index)
+{
+	const struct zroce_request *request = zroce_sq_request(&qp->sq, index);
+	struct stamp *stamp = stamp_of(qp, index);
+	u32 crc;
+
+	if (stamp->watched && sum_ends(qp, request, &crc) && crc != stamp->crc)
+		zroce_why(&qp->who, ZROCE_CAUSE_BUFFER_CHANGED,
+			  "sends other bytes than were posted (wr_id %#llx): %u bytes at %#llx have changed",
+			  request->wqe.wr_id, request->length, request->sge->addr);
+	stamp->watched = false;
+}
+
+/*
+ * This takes in all that is posted, and gives ZROCE_FETCHED when the next request
+ * is due. Until then the queue looks empty, so that each post still rings.
+ */
+enum zroce_fetch_result zroce_worst_case_fetch(struct zroce_qp *qp)
+{
+	u32 next = qp->req.wqes.started;
+	enum zroce_fetch_result result;
+	u64 now = ktime_get_ns();
+
+	while ((result = zroce_sq_fetch(&qp->sq)) == ZROCE_FETCHED)
+		stamp_request(qp, now);
+	if (next == qp->sq.fetched || result == ZROCE_FETCH_WILD)
+		return result;
+	if (now < stamp_of(qp, next)->due) {
+		zroce_timer_set_fine(&qp->req.timer, stamp_of(qp, next)->due);
+		return result;
+	}
+	check_buffer(qp, next);
+	return ZROCE_FETCHED;
+}
+
+/* Region @key is about to go. Requests that have left may well have arrived, so they pass. */
+void zroce_worst_case_dereg(struct zroce_qp *qp, u32 key)
+{
+	u32 index, i;
+
+	for (index = qp->sq.head; index != qp->sq.fetched; index++) {
+		const struct zroce_request *request = zroce_sq_request(&qp->sq, index);
+		bool sent = index - qp->sq.head < qp->req.wqes.started - qp->sq.head &&
+			    !psn_before(qp->req.board.max_psn, request->end_psn);
+
+		if (request->status || (sent && !(request->traits & ZROCE_SCATTERS)))
+			continue;
+		for (i = 0; i < request->wqe.num_sge; i++) {
+			if (request->sge[i].lkey != key)
+				continue;
+			zroce_why(&qp->who, ZROCE_CAUSE_EARLY_DEREG,
+				  "has a request outstanding (wr_id %#llx) as lkey %#x is deregistered",
+				  request->wqe.wr_id, key);
+			return;
+		}
+	}
+}
+
+/* Replies that are queued together wait together. */
+bool zroce_worst_case_delays_replies(struct zroce_qp *qp)
+{
+	struct zroce_worst_case *worst = qp->worst_case;
+	const struct zroce_replier *replier = &qp->resp.replier;
+	u64 now = ktime_get_ns();
+
+	if (!worst->replies_due || (s32)(replier->head - worst->replies_end) >= 0) {
+		worst->replies_due = now + draw_delay(qp, true, 2 * MIN_DELAY_NS);
+		worst->replies_end = replier->tail;
+	}
+	if (now >= worst->replies_due)
+		return false;
+	zroce_timer_set_fine(&qp->resp.timer, worst->replies_due);
+	return true;
+}
+
+static struct zroce_timer *timer_of(struct zroce_qp *qp, bool responder)
+{
+	return responder ? &qp->resp.timer : &qp->req.timer;
+}
+
+/* Show the completions that are due by @now, in their order. */
+void zroce_worst_case_expire(struct zroce_qp *qp, bool responder, u64 now)
+{
+	struct late_cqe *late, *next;
+
+	list_for_each_entry_safe(late, next, &qp->worst_case->halves[responder].cqes, node) {
+		if (late->due > now) {
+			zroce_timer_set_fine(timer_of(qp, responder), late->due);
+			return;
+		}
+		zroce_post_cqe_now(qp, responder ? qp->recv_cq : qp->send_cq, &late->cqe,
+				   late->solicited);
+		list_del(&late->node);
+		kfree(late);
+	}
+}
+
+/* Errors are not delayed. Nor is XRC's receive, whose CQ may be gone by the next run. */
+bool zroce_worst_case_delays_cqe(struct zroce_qp *qp, const struct zroce_cqe *cqe, bool solicited)
+{
+	bool responder = cqe->opcode & IB_WC_RECV;
+	struct late_cqe *late = NULL;
+
+	if (!cqe->status && !qp->xrcd)
+		late = kmalloc(sizeof(*late), GFP_NOWAIT | __GFP_NOWARN);
+	if (!late) {
+		zroce_worst_case_expire(qp, responder, U64_MAX);
+		return false;
+	}
+	late->due = ktime_get_ns() + draw_delay(qp, responder, 0);
+	late->solicited = solicited;
+	late->cqe = *cqe;
+	list_add_tail(&late->node, &qp->worst_case->halves[responder].cqes);
+	zroce_timer_set_fine(timer_of(qp, responder), late->due);
+	return true;
+}
+
+/* These two events promise that the completions before them are there. */
+void zroce_worst_case_event(struct zroce_qp *qp, enum ib_event_type type)
+{
+	if (type == IB_EVENT_SQ_DRAINED || type == IB_EVENT_QP_LAST_WQE_REACHED)
+		zroce_worst_case_expire(qp, type == IB_EVENT_QP_LAST_WQE_REACHED, U64_MAX);
+}
+
+/* Under both locks. A reset discards completions, so those that have yet to show just go. */
+void zroce_worst_case_reset(struct zroce_qp *qp)
+{
+	struct zroce_worst_case *worst = qp->worst_case;
+	struct late_cqe *late, *next;
+	int i;
+
+	if (!worst)
+		return;
+	for (i = 0; i < ARRAY_SIZE(worst->halves); i++) {
+		list_for_each_entry_safe(late, next, &worst->halves[i].cqes, node)
+			kfree(late);
+		INIT_LIST_HEAD(&worst->halves[i].cqes);
+	}
+	worst->replies_due = 0;
+	worst->settled = qp->sq.head;
+}

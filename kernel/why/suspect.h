@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What each responder on this host last had against a request. */
+#ifndef ZROCE_WHY_SUSPECT_H
+#define ZROCE_WHY_SUSPECT_H
+
+#include <linux/in6.h>
+
+/* A QP as its peer names it, which need not exist. */
+struct zroce_place {
+	const struct in6_addr *address;
+	u32 qpn;
+};
+
+int zroce_suspects_init(void);
+void zroce_suspects_exit(void);
+bool zroce_suspect(struct zroce_place place, u16 cause, u32 psn, u64 patience);
+u16 zroce_suspected(struct zroce_place place, u64 since);
+
+#endif
