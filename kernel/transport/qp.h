@@ -91,6 +91,7 @@ struct zroce_qp {
 #define zroce_qp_stat(qp, name)	zroce_stat_inc(&(qp)->nic->port, name)
 #define zroce_mtu(qp)		(1U << (qp)->mtu_shift)
 #define zroce_extended(qp)	(READ_ONCE((qp)->extension.agreed) != 0)
+#define zroce_extended_v2(qp)	(READ_ONCE((qp)->extension.agreed) >= 2)
 
 #define zroce_qp_fetch_page(qp, ...) \
 	({ if (zroce_pager_fetch(__VA_ARGS__)) zroce_qp_stat(qp, page_faults); })

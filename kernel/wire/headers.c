@@ -46,6 +46,13 @@ static void give64(u8 **p, u64 value)
 	*p += 8;
 }
 
+static bool sack_fits(const struct zroce_packet *pkt)
+{
+	if (pkt->version == 1)
+		return pkt->length == ZROCE_SACK_BITMAP_SIZE;
+	return pkt->length <= ZROCE_SACK_MAX_SIZE && !(pkt->length % ZROCE_SACK_RANGE_SIZE);
+}
+
 static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, const u8 *p)
 {
 	u32 flags = pkt->flags;
@@ -90,7 +97,7 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 		pkt->features = pkt->version > 1 ? p[6] : 0;
 		pkt->token = get_unaligned_be32(p + 8);
 	}
-	if ((pkt->opcode == ZROCE_OP_SACK && pkt->length != ZROCE_SACK_SIZE) ||
+	if ((pkt->opcode == ZROCE_OP_SACK && !sack_fits(pkt)) ||
 	    (zroce_op_is(pkt, ATOMIC_WRITE) && pkt->length != sizeof(u64)))
 		return ZROCE_PARSE_BAD_LENGTH;
 	return ZROCE_PARSE_OK;

@@ -16,9 +16,14 @@
 #define ZROCE_SRQN_MASK		0xffffff
 #define ZROCE_MULTICAST_QPN	0xffffff
 
-/* The PSNs that one SACK describes, and so the most that may be in flight. */
+/* The most PSNs in flight: usually, and on a long path with version 2 of the extension. */
 #define ZROCE_WINDOW		256
-#define ZROCE_SACK_SIZE		(ZROCE_WINDOW / 8)
+#define ZROCE_MAX_WINDOW	16384
+/* A SACK's payload is a bitmap in version 1, and ranges in version 2. */
+#define ZROCE_SACK_BITMAP_SIZE	(ZROCE_WINDOW / 8)
+#define ZROCE_SACK_RANGE_SIZE	4
+#define ZROCE_SACK_MAX_RANGES	64
+#define ZROCE_SACK_MAX_SIZE	(ZROCE_SACK_MAX_RANGES * ZROCE_SACK_RANGE_SIZE)
 
 /* An opcode is a service plus an operation. */
 enum zroce_opcode {

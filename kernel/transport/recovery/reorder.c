@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Holding early packets. Each is a copy, so it costs what it is charged and pins no NIC buffer. */
+/*
+ * Holding early packets. Each is a copy, so it costs what it is charged and pins no NIC buffer.
+ *
+ * Thousands may be held. The ends of each range of consecutive PSNs point at each
+ * other, so a search steps over whole ranges.
+ */
 #include <linux/slab.h>
 
 #include "transport/psn.h"
@@ -21,34 +26,64 @@ static long charge_for(u32 length)
 	return kmalloc_size_roundup(sizeof(struct zroce_held) + length);
 }
 
-/* Return: whether a packet with this PSN is now held. */
-bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt,
-		       u64 now)
+static struct zroce_held *copy_packet(struct zroce_reorder *queue, const struct zroce_packet *pkt)
 {
 	long limit = (long)zroce_setting(queue->port, hold_limit_kb) * SZ_1K;
 	long charge = charge_for(pkt->length);
-	struct zroce_held *before, *held = NULL;
+	struct zroce_held *held = NULL;
 
-	list_for_each_entry_reverse(before, &queue->packets, node) {
-		if (before->psn == psn)
-			return true;
-		if (psn_before(before->psn, psn))
-			break;
-	}
 	if (atomic_long_add_return(charge, queue->device_bytes) <= limit)
 		held = kmalloc(struct_size(held, data, pkt->length), GFP_NOWAIT | __GFP_NOWARN);
 	if (!held) {
 		atomic_long_sub(charge, queue->device_bytes);
-		zroce_stat_inc(queue->port, rx_drop_hold_full);
-		return false;
+		return NULL;
 	}
-	queue->expires_at = now + LIFETIME_NS;
-	held->psn = psn;
 	held->packet = *pkt;
 	held->packet.payload = &held->payload;
 	held->payload = (struct kvec) { held->data, pkt->length };
 	zroce_packet_read_payload(pkt, held->data);
-	list_add(&held->node, &before->node);
+	return held;
+}
+
+/* Return: the first of the range before @first's, or for NULL of the last. NULL if none. */
+struct zroce_held *zroce_reorder_range_before(const struct zroce_reorder *queue,
+					      const struct zroce_held *first)
+{
+	struct list_head *node = first ? first->node.prev : queue->packets.prev;
+
+	return node == &queue->packets ? NULL : list_entry(node, typeof(*first), node)->other_end;
+}
+
+static void set_range(struct zroce_held *first, struct zroce_held *last)
+{
+	first->other_end = last;
+	last->other_end = first;
+}
+
+/* @pkt has @count PSNs from @psn on. Return: whether a packet with @psn is now held. */
+bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, u32 count,
+		       const struct zroce_packet *pkt, u64 now)
+{
+	struct zroce_held *first, *before, *after = NULL, *held;
+	bool joins_before, joins_after;
+
+	while ((first = zroce_reorder_range_before(queue, after)) && psn_before(psn, first->psn))
+		after = first;
+	before = first ? first->other_end : NULL;
+	if (before && psn_before(psn, before->end_psn))
+		return true;
+	joins_before = before && before->end_psn == psn;
+	joins_after = after && after->psn - psn <= count;
+	held = copy_packet(queue, pkt);
+	if (!held) {
+		zroce_stat_inc(queue->port, rx_drop_hold_full);
+		return false;
+	}
+	held->psn = psn;
+	held->end_psn = joins_after ? after->psn : psn + count;
+	list_add(&held->node, before ? &before->node : &queue->packets);
+	set_range(joins_before ? first : held, joins_after ? after->other_end : held);
+	queue->expires_at = now + LIFETIME_NS;
 	zroce_stat_inc(queue->port, rx_held_packets);
 	return true;
 }
@@ -57,22 +92,7 @@ bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_
 bool zroce_reorder_follows(const struct zroce_reorder *queue, u32 psn)
 {
 	return !zroce_reorder_empty(queue) &&
-	       list_last_entry(&queue->packets, struct zroce_held, node)->psn + 1 == psn;
-}
-
-/* Set a SACK's bits, counted from @psn. A READ request covers the PSNs of its responses. */
-void zroce_reorder_bitmap(const struct zroce_reorder *queue, u32 psn, u8 mtu_shift, u8 *bitmap)
-{
-	const struct zroce_held *held;
-
-	list_for_each_entry(held, &queue->packets, node) {
-		u32 bit = held->psn - psn, end = bit + 1;
-
-		if (zroce_op_is(&held->packet, READ_REQUEST))
-			end = bit + psns_for(held->packet.reth.length, mtu_shift);
-		for (; bit < min_t(u32, end, ZROCE_WINDOW); bit++)
-			bitmap[bit / 8] |= BIT(bit % 8);
-	}
+	       list_last_entry(&queue->packets, struct zroce_held, node)->end_psn == psn;
 }
 
 /* Return: the oldest, for the caller to free, unless it comes after @psn. */
@@ -82,6 +102,8 @@ struct zroce_held *zroce_reorder_take(struct zroce_reorder *queue, u32 psn)
 
 	if (!held || psn_before(psn, held->psn))
 		return NULL;
+	if (held->other_end != held)
+		set_range(list_next_entry(held, node), held->other_end);
 	list_del(&held->node);
 	return held;
 }

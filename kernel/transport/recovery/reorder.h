@@ -16,7 +16,9 @@ struct zroce_reorder {
 
 struct zroce_held {
 	struct list_head node;
+	struct zroce_held *other_end;	/* of its range, if it is the first or the last */
 	u32 psn;
+	u32 end_psn;			/* a READ request covers the PSNs of its responses */
 	struct zroce_packet packet;
 	struct kvec payload;
 	u8 data[];
@@ -26,10 +28,11 @@ struct zroce_held {
 
 void zroce_reorder_init(struct zroce_reorder *queue, struct zroce_port *port,
 			atomic_long_t *device_bytes);
-bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, const struct zroce_packet *pkt,
-		       u64 now);
+bool zroce_reorder_add(struct zroce_reorder *queue, u32 psn, u32 count,
+		       const struct zroce_packet *pkt, u64 now);
 bool zroce_reorder_follows(const struct zroce_reorder *queue, u32 psn);
-void zroce_reorder_bitmap(const struct zroce_reorder *queue, u32 psn, u8 mtu_shift, u8 *bitmap);
+struct zroce_held *zroce_reorder_range_before(const struct zroce_reorder *queue,
+					      const struct zroce_held *first);
 struct zroce_held *zroce_reorder_take(struct zroce_reorder *queue, u32 psn);
 void zroce_reorder_free(struct zroce_reorder *queue, struct zroce_held *held);
 bool zroce_reorder_expire(struct zroce_reorder *queue, u64 now);

@@ -46,6 +46,6 @@ u32 zroce_rtt_probe_timeout(const struct zroce_rtt *rtt, u64 ack_timeout)
  */
 u32 zroce_rtt_lane_timeout(const struct zroce_rtt *rtt, u64 ack_timeout)
 {
-	return 2 * max(zroce_rtt_probe_timeout(rtt, ack_timeout),
-		       within(ack_timeout, 2 * minmax_get(&rtt->longest)));
+	return 2 * max3(rtt->srtt, zroce_rtt_probe_timeout(rtt, ack_timeout),
+			within(ack_timeout, 2 * minmax_get(&rtt->longest)));
 }

@@ -13,22 +13,57 @@
 
 #define ANY_LANE	ZROCE_MAX_LANES
 #define MAX_RTT		zroce_ns_to_us(10ULL * NSEC_PER_SEC)
+#define UPDATES_PER_RTT	32
 
 int zroce_scoreboard_init(struct zroce_scoreboard *board)
 {
-	board->sent = kcalloc(ZROCE_WINDOW, sizeof(*board->sent), GFP_KERNEL_ACCOUNT);
-	return board->sent ? 0 : -ENOMEM;
+	board->usual = kcalloc(ZROCE_WINDOW, sizeof(*board->usual), GFP_KERNEL_ACCOUNT);
+	return board->usual ? 0 : -ENOMEM;
+}
+
+static void free_grown_ring(struct zroce_scoreboard *board)
+{
+	if (zroce_scoreboard_grown(board))
+		kfree(board->sent);
 }
 
 void zroce_scoreboard_cleanup(struct zroce_scoreboard *board)
 {
-	kfree(board->sent);
+	free_grown_ring(board);
+	kfree(board->usual);
 }
 
 /* Nothing is in flight, and the next packet has @psn. */
 void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn)
 {
-	*board = (struct zroce_scoreboard) { psn, psn, psn, psn, board->sent };
+	struct zroce_sent *ring = board->usual;
+
+	free_grown_ring(board);
+	*board = (struct zroce_scoreboard) { psn, psn, psn, psn, ring, ring, ZROCE_WINDOW };
+}
+
+/* Make room for @window packets, and as many again behind a gap, if there is memory. */
+void zroce_scoreboard_grow(struct zroce_scoreboard *board, u32 window)
+{
+	u32 psn, size = min_t(u32, roundup_pow_of_two(2 * window), ZROCE_MAX_WINDOW);
+	struct zroce_sent *ring;
+
+	if (size <= board->size)
+		return;
+	ring = kcalloc(size, sizeof(*ring), GFP_NOWAIT | __GFP_NOWARN);
+	if (!ring)
+		return;
+	for (psn = board->max_psn - board->size; psn != board->max_psn; psn++)
+		ring[psn & (size - 1)] = *zroce_sent_at(board, psn);
+	free_grown_ring(board);
+	board->sent = ring;
+	board->size = size;
+}
+
+/* A running count, of which only differences mean anything. */
+static u16 arrivals(const struct zroce_scoreboard *board)
+{
+	return board->una + board->nr_delivered;
 }
 
 static void advance(struct zroce_scoreboard *board, u32 count)
@@ -47,21 +82,23 @@ void zroce_scoreboard_sent(struct zroce_scoreboard *board, u32 count, struct zro
 	if (sent.flags == ZROCE_SENT_RESPONSE)
 		board->nr_reads++;
 	advance(board, count);
-	WARN_ON_ONCE(board->next_psn - board->una > ZROCE_WINDOW);
+	WARN_ON_ONCE(board->next_psn - board->una > board->size);
 	while (count--)
 		*zroce_sent_at(board, psn++) = sent;
 	board->ack_requested = ack_requested;
 	if (ack_requested && !(board->timed & BIT(sent.lane))) {
 		board->timed |= BIT(sent.lane);
 		board->timed_psn[sent.lane] = psn - 1;
+		board->timed_arrivals[sent.lane] = arrivals(board);
 	}
 }
 
-/* Packets that were marked lost have been sent again. */
+/* The first packets that were marked lost have been sent again. */
 void zroce_scoreboard_resent(struct zroce_scoreboard *board, u32 psn, u32 count,
 			     struct zroce_sent sent)
 {
 	board->nr_lost -= WARN_ON_ONCE(count > board->nr_lost) ? board->nr_lost : count;
+	board->lost_psn = psn + count;
 	while (count--)
 		*zroce_sent_at(board, psn++) = sent;
 }
@@ -146,17 +183,22 @@ void zroce_scoreboard_held(struct zroce_scoreboard *board, u32 psn)
 	board->nr_delivered++;
 }
 
-/* Call before sending more. Return: the round trip of @lane's timed packet, or 0 for none. */
-u32 zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now)
+/* Call before sending more. Return: the round trip of @lane's timed packet. */
+struct zroce_round_trip zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now)
 {
 	const struct zroce_sent *sent = zroce_sent_at(board, board->timed_psn[lane]);
 	bool ambiguous = sent->flags & (ZROCE_SENT_RESENT | ZROCE_SENT_LOST);
+	struct zroce_round_trip trip = {};
 
 	if (!ambiguous && !psn_before(board->timed_psn[lane], board->una) &&
 	    !(sent->flags & ZROCE_SENT_DELIVERED))
-		return 0;
+		return trip;
 	board->timed &= ~BIT(lane);
-	return ambiguous ? 0 : clamp(zroce_sent_age(sent, zroce_ns_to_us(now)), 1U, MAX_RTT);
+	if (!ambiguous) {
+		trip.time = clamp(zroce_sent_age(sent, zroce_ns_to_us(now)), 1U, MAX_RTT);
+		trip.arrivals = (u16)(arrivals(board) - board->timed_arrivals[lane]);
+	}
+	return trip;
 }
 
 /* RACK.xmit_ts: when the latest packet known to have arrived was sent, by lane and on any. */
@@ -171,6 +213,7 @@ struct update {
 	u32 now;
 	u32 srtt;
 	u32 lane_timeout;
+	u32 range;			/* the SACK's first that has yet to be passed */
 	struct rack requests;		/* that reached the responder */
 	struct rack responses;		/* that reached us */
 	struct zroce_losses losses;
@@ -231,17 +274,23 @@ static void detect_loss(struct update *update, struct zroce_sent *sent, u32 age,
 	}
 }
 
-static bool sacked(const struct zroce_sack *sack, u32 psn)
+/* Each call has a lower @psn than the one before. */
+static bool sacked(struct update *update, u32 psn)
 {
-	u32 bit = sack ? psn - sack->psn : ZROCE_WINDOW;
+	for (; update->sack && update->range < update->sack->nr_ranges; update->range++) {
+		const struct zroce_sack_range *range = &update->sack->ranges[update->range];
+		int offset = psn - update->sack->psn;
 
-	return bit < ZROCE_WINDOW && sack->bitmap[bit / 8] & BIT(bit % 8);
+		if (offset >= range->start)
+			return offset < range->end;
+	}
+	return false;
 }
 
 static void update_packet(struct update *update, u32 psn, struct zroce_sent *sent)
 {
 	bool executed = psn_before(psn, update->board->acked);
-	bool held = !executed && sacked(update->sack, psn);
+	bool held = !executed && sacked(update, psn);
 	bool response = sent->flags & ZROCE_SENT_RESPONSE;
 	u32 age = zroce_sent_age(sent, update->now);
 	bool delivered;
@@ -265,6 +314,18 @@ static void update_packet(struct update *update, u32 psn, struct zroce_sent *sen
 	}
 }
 
+/* An update visits every packet in flight. With thousands, that is too dear for each SACK. */
+bool zroce_scoreboard_update_due(const struct zroce_scoreboard *board,
+				 const struct zroce_sack *sack, u32 srtt, u64 now)
+{
+	if (board->next_psn - board->una <= ZROCE_WINDOW || (sack && sack->echo) ||
+	    zroce_ns_to_us(now) - board->updated_at >= srtt / UPDATES_PER_RTT)
+		return true;
+	/* Later SACKs will soon have no room for what this one says. */
+	return sack && sack->partial &&
+	       psn_before(board->sacked_psn, sack->psn + sack->ranges[sack->nr_ranges / 2].end);
+}
+
 /* Mark packets delivered or lost, by @sack if there is one, and by the responses held. */
 struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
 					    const struct zroce_sack *sack, u32 srtt,
@@ -273,6 +334,9 @@ struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
 	struct update update = { board, sack, zroce_ns_to_us(now), srtt, lane_timeout };
 	u32 psn;
 
+	if (sack)
+		board->sacked_psn = sack->psn + (sack->nr_ranges ? sack->ranges[0].end : 0);
+	board->updated_at = update.now;
 	/* Less one, since data may have followed the probe within the same microsecond. */
 	if (sack && sack->echo)
 		note_arrival(&update, sack->lane, sack->probe_time - 1, true);
@@ -285,7 +349,10 @@ struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
 
 		update_packet(&update, psn, sent);
 		board->nr_delivered += !!(sent->flags & ZROCE_SENT_DELIVERED);
-		board->nr_lost += !!(sent->flags & ZROCE_SENT_LOST);
+		if (sent->flags & ZROCE_SENT_LOST) {
+			board->nr_lost++;
+			board->lost_psn = psn;
+		}
 	}
 	update.losses.responding = update.responses.known;
 	return update.losses;

@@ -3,6 +3,7 @@
 #ifndef ZROCE_RECOVERY_SCOREBOARD_H
 #define ZROCE_RECOVERY_SCOREBOARD_H
 
+#include "transport/recovery/sack.h"
 #include "wire/route.h"
 
 enum zroce_sent_flags {
@@ -25,7 +26,12 @@ struct zroce_scoreboard {
 	u32 next_psn;			/* the next to send */
 	u32 max_psn;			/* the first never sent */
 
-	struct zroce_sent *sent;	/* by PSN, for ZROCE_WINDOW of them; RC only */
+	struct zroce_sent *sent;	/* a ring, by PSN; RC only */
+	struct zroce_sent *usual;	/* the ring of ZROCE_WINDOW, unless a longer is needed */
+	u32 size;			/* of the ring, and so the most PSNs in flight */
+	u32 updated_at;			/* by zroce_scoreboard_update(), */
+	u32 sacked_psn;			/* which knew of no arrival from this on */
+	u32 lost_psn;			/* none before this is marked lost */
 	u32 nr_delivered;		/* beyond una */
 	u32 nr_lost;			/* and not yet resent */
 	u32 nr_reads;			/* READ and atomic requests not fully answered */
@@ -34,15 +40,13 @@ struct zroce_scoreboard {
 
 	u16 timed;			/* a bit for each lane whose round trip is being timed */
 	u32 timed_psn[ZROCE_MAX_LANES];
+	u16 timed_arrivals[ZROCE_MAX_LANES];	/* how many packets had arrived when it left */
 	u32 probed_at[ZROCE_MAX_LANES];
 };
 
-struct zroce_sack {
-	u32 psn;			/* all before this have been executed */
-	u8 bitmap[ZROCE_SACK_SIZE];	/* bit n, least first: the responder holds psn + n */
-	u8 lane;
-	bool echo;			/* it answers a probe, */
-	u32 probe_time;			/* which left at this time */
+struct zroce_round_trip {
+	u32 time;			/* 0 if none has been measured */
+	u32 arrivals;			/* the packets that arrived in that time */
 };
 
 /* What zroce_scoreboard_update() has found. The masks have a bit for each lane. */
@@ -56,7 +60,8 @@ struct zroce_losses {
 	u16 responding;			/* responses have come by these */
 };
 
-#define zroce_sent_at(board, psn) (&(board)->sent[(psn) % ZROCE_WINDOW])
+#define zroce_sent_at(board, psn) (&(board)->sent[(psn) & ((board)->size - 1)])
+#define zroce_scoreboard_grown(board) ((board)->size > ZROCE_WINDOW)
 
 /* This wraps after 17 s, which can only delay a resend or cause one too many. */
 #define zroce_sent_age(sent, now_us) ((u32)(((now_us) - (sent)->time) & GENMASK(23, 0)))
@@ -68,6 +73,7 @@ struct zroce_losses {
 int zroce_scoreboard_init(struct zroce_scoreboard *board);
 void zroce_scoreboard_cleanup(struct zroce_scoreboard *board);
 void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn);
+void zroce_scoreboard_grow(struct zroce_scoreboard *board, u32 window);
 
 void zroce_scoreboard_sent(struct zroce_scoreboard *board, u32 count, struct zroce_sent sent,
 			   bool ack_requested);
@@ -81,7 +87,9 @@ bool zroce_scoreboard_ack(struct zroce_scoreboard *board, u32 psn);
 void zroce_scoreboard_finish(struct zroce_scoreboard *board, u32 psn);
 void zroce_scoreboard_placed(struct zroce_scoreboard *board, u32 count, bool last);
 void zroce_scoreboard_held(struct zroce_scoreboard *board, u32 psn);
-u32 zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now);
+struct zroce_round_trip zroce_scoreboard_take_rtt(struct zroce_scoreboard *board, u8 lane, u64 now);
+bool zroce_scoreboard_update_due(const struct zroce_scoreboard *board,
+				 const struct zroce_sack *sack, u32 srtt, u64 now);
 struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
 					    const struct zroce_sack *sack, u32 srtt,
 					    u32 lane_timeout, u64 now);

@@ -65,7 +65,7 @@ void zroce_complete(struct zroce_qp *qp, u64 now)
 	}
 	if (board->una == req->retry.una)
 		return;
-	if (unlikely(req->cwnd.size != ZROCE_WINDOW))
+	if (unlikely(req->cwnd.size != req->cwnd.limit || req->cwnd.in_recovery))
 		pause = zroce_cwnd_delivered(&req->cwnd, board->una, board->una - req->retry.una,
 					     req->rtt.srtt);
 	zroce_gso_delivered(&req->gso, board->una);
@@ -107,8 +107,8 @@ noinline void zroce_completer_back_off(struct zroce_qp *qp, bool timeout, u64 no
 	if (timeout)
 		zroce_gso_pause(&req->gso, req->board.max_psn);
 	/* Nothing shows how many more than one are lost. Two keeps an incast's resends down. */
-	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, all_lost ? ZROCE_WINDOW : 2,
-			zroce_ns_to_us(now), now);
+	zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn,
+			all_lost ? ZROCE_MAX_WINDOW : 2, zroce_ns_to_us(now), now);
 	/* A NAK shows only una to be lost. */
 	zroce_gso_lost(&req->gso, &qp->nic->port, req->board.una,
 		       timeout ? req->board.max_psn : req->board.una + 1, req->board.max_psn);
@@ -276,7 +276,7 @@ static noinline void early_response(struct zroce_qp *qp, const struct zroce_pack
 	} else if (!psn_before(psn, req->board.next_psn) ||
 		   !(zroce_sent_at(&req->board, psn)->flags & ZROCE_SENT_RESPONSE)) {
 		zroce_qp_stat(qp, rx_drop_stale);
-	} else if (zroce_reorder_add(&req->reorder, psn, pkt, now)) {
+	} else if (zroce_reorder_add(&req->reorder, psn, 1, pkt, now)) {
 		zroce_scoreboard_held(&req->board, psn);
 		zroce_retry_delivered(&req->retry, now);
 	}
@@ -296,17 +296,21 @@ static u32 receive_response(struct zroce_qp *qp, struct zroce_packet *pkt, u32 c
 	return 1;
 }
 
-static noinline void place_held(struct zroce_qp *qp, u64 now)
+/* Return: what is left of @budget, in packets. The run queue sees to any that are beyond it. */
+static noinline u32 place_held(struct zroce_qp *qp, u32 budget, u64 now)
 {
 	struct zroce_requester *req = &qp->req;
 	struct zroce_held *held;
 
-	while (zroce_requester_active(qp) &&
+	while (budget && zroce_requester_active(qp) &&
 	       (held = zroce_reorder_take(&req->reorder, req->board.una))) {
 		if (held->psn == req->board.una)
 			expected_response(qp, &held->packet, 1, now);
 		zroce_reorder_free(&req->reorder, held);
+		if (!--budget)
+			zroce_qp_schedule(qp);
 	}
+	return budget;
 }
 
 static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack *sack, u64 now)
@@ -314,13 +318,18 @@ static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack 
 	struct zroce_requester *req = &qp->req;
 	struct zroce_losses losses;
 
+	if (!zroce_scoreboard_update_due(&req->board, sack, req->rtt.srtt, now))
+		return;
 	zroce_multipath_updating(&req->multipath, sack, now);
 	losses = zroce_scoreboard_update(&req->board, sack, req->rtt.srtt,
 					 zroce_rtt_lane_timeout(&req->rtt, qp->timeout), now);
 	zroce_multipath_updated(&req->multipath, sack, &losses, now);
-	if (losses.lost)
+	if (losses.lost) {
+		/* The window may have overshot the path by far more than a cut takes off. */
+		zroce_cwnd_set_limit(&req->cwnd, min(req->cwnd.limit, zroce_bdp_when_full(&req->bdp)));
 		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, losses.lost,
 				losses.lost_sent_at, now);
+	}
 	if (losses.delivered && sack)
 		zroce_retry_delivered(&req->retry, now);
 }
@@ -334,41 +343,61 @@ static noinline void drop_stale(struct zroce_qp *qp, const struct zroce_packet *
 static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn,
 				  u64 now)
 {
-	struct zroce_sack sack = { psn, {}, pkt->lane, pkt->echo, pkt->token };
 	const struct zroce_scoreboard *board = &qp->req.board;
+	struct zroce_sack sack __uninitialized;
 
 	if (!zroce_extension_accept(&qp->extension, &qp->nic->port, qp->peer, pkt))
 		return;
 	if (pkt->echo)
 		zroce_multipath_answered(&qp->req.multipath, pkt->lane);
 	zroce_explain_stale(qp, pkt, psn);
-	if (board->max_psn - psn > 2 * ZROCE_WINDOW) {
+	if (board->max_psn - psn > 2 * board->size) {
 		zroce_qp_stat(qp, rx_drop_stale);
 		return;
 	}
-	zroce_packet_read_payload(pkt, sack.bitmap);
+	zroce_sack_parse(&sack, pkt, psn);
 	acknowledge(qp, psn, now);
 	if (!zroce_requester_active(qp))
 		return;
 	/* The peer has reneged: it expects a packet that it said it held. */
 	if (pkt->echo && psn == board->una && psn != board->next_psn && psn == board->acked &&
-	    zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED)
+	    zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED && zroce_sack_lacks_first(&sack))
 		go_back(qp);
 	detect_losses(qp, &sack, now);
 }
 
-static void sample_rtts(struct zroce_requester *req, u64 now)
+static void fit_window(struct zroce_requester *req, struct zroce_round_trip trip, u64 now)
 {
+	u32 limit = zroce_bdp_sample(&req->bdp, trip.time, trip.arrivals, now);
+
+	if (unlikely(limit > ZROCE_WINDOW))
+		zroce_scoreboard_grow(&req->board, limit);
+	zroce_cwnd_set_limit(&req->cwnd, min(limit, req->board.size));
+}
+
+static void sample_rtts(struct zroce_qp *qp, u64 now)
+{
+	struct zroce_requester *req = &qp->req;
 	unsigned long lanes;
 
 	for (lanes = req->board.timed; lanes; lanes &= lanes - 1) {
-		u32 rtt = zroce_scoreboard_take_rtt(&req->board, __ffs(lanes), now);
+		u8 lane = __ffs(lanes);
+		struct zroce_round_trip trip = zroce_scoreboard_take_rtt(&req->board, lane, now);
 
-		if (rtt) {
-			zroce_rtt_sample(&req->rtt, rtt, now);
-			zroce_multipath_measured(&req->multipath, __ffs(lanes), rtt);
-		}
+		if (!trip.time)
+			continue;
+		zroce_rtt_sample(&req->rtt, trip.time, now);
+		zroce_multipath_measured(&req->multipath, lane, trip.time);
+		if (zroce_extended_v2(qp))
+			fit_window(req, trip, now);
 	}
+}
+
+/* Go on placing held responses, if more were due than one run takes. */
+noinline void zroce_completer_resume(struct zroce_qp *qp, u64 now)
+{
+	if (place_held(qp, ZROCE_WINDOW, now) < ZROCE_WINDOW && zroce_requester_active(qp))
+		sample_rtts(qp, now);
 }
 
 __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *pkt, u32 count,
@@ -376,8 +405,8 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 {
 	struct zroce_requester *req = &qp->req;
 	const struct zroce_scoreboard *board = &req->board;
+	u32 n, budget = ZROCE_WINDOW;
 	bool up_to_date = false;
-	u32 n;
 
 	lockdep_assert_held(&req->lock);
 	for (; count && zroce_requester_active(qp); pkt += n, count -= n) {
@@ -394,7 +423,7 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 		else
 			n = receive_response(qp, pkt, count, psn, now);
 		if (unlikely(!zroce_reorder_empty(&req->reorder))) {
-			place_held(qp, now);
+			budget = place_held(qp, budget, now);
 			up_to_date = false;
 		}
 	}
@@ -409,5 +438,5 @@ __flatten void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet 
 	if (unlikely(board->nr_delivered | board->nr_lost | req->multipath.gap_open ||
 		     board->una != board->acked) && zroce_extended(qp) && !up_to_date)
 		detect_losses(qp, NULL, now);
-	sample_rtts(req, now);
+	sample_rtts(qp, now);
 }

@@ -3,11 +3,12 @@
  * Running a requester: what to send next, and when to run again. Its deadlines:
  *
  *   resume    the end of an RNR wait, or of a pause after the stack refused a batch
- *   pace      the start of the slice that the pacer has booked
+ *   pace      the start of the slice that the pacer has booked, or a large window's next part
  *   coalesce  the end of a period in which small requests need no doorbell
  *   probe     about a round trip after the last sign of life
  *   reorder   when early responses are given up
  *   timeout   the QP's ACK timeout after the last progress
+ *   idle      when a window that has grown to a long path is given up
  */
 #include "transport/explain.h"
 #include "transport/requester/run.h"
@@ -47,6 +48,7 @@ void zroce_requester_set_psn(struct zroce_qp *qp, u32 psn)
 	zroce_retry_reset(&req->retry, psn);
 	zroce_cwnd_reset(&req->cwnd, &qp->nic->port);
 	req->rtt = (struct zroce_rtt) {};
+	req->bdp = (struct zroce_bdp) {};
 	zroce_multipath_reset(&req->multipath, &qp->nic->port, &req->board, &req->rtt,
 			      zroce_lane_of_port(qp->path.source_port), req->cwnd.size);
 }
@@ -336,6 +338,8 @@ static __flatten bool run_once(struct zroce_qp *qp, u64 now)
 bool zroce_requester_run(struct zroce_qp *qp, u64 now)
 {
 	qp->req.softirq_bytes = 0;
+	if (unlikely(!zroce_reorder_empty(&qp->req.reorder)))
+		zroce_completer_resume(qp, now);
 	return run_once(qp, now);
 }
 
@@ -423,10 +427,25 @@ static void check_deadlines(struct zroce_qp *qp, u64 now)
 	}
 }
 
+/* Nothing is in flight. A QP that stays so keeps no more memory than one that is new. */
+static void shrink_if_idle(struct zroce_requester *req, u64 now)
+{
+	if (now < req->retry.active_at + ZROCE_IDLE_NS) {
+		zroce_timer_set(&req->timer, req->retry.active_at + ZROCE_IDLE_NS, now);
+		return;
+	}
+	zroce_scoreboard_reset(&req->board, req->board.una);
+	zroce_cwnd_set_limit(&req->cwnd, ZROCE_WINDOW);
+	req->bdp = (struct zroce_bdp) {};
+}
+
 /* The timer has expired. Follow this with a run, which sends any probes and sets it again. */
 void zroce_requester_expire(struct zroce_qp *qp, u64 now)
 {
-	if (zroce_requester_active(qp) && qp->reliable &&
-	    qp->req.board.una != qp->req.board.max_psn)
+	if (!zroce_requester_active(qp) || !qp->reliable)
+		return;
+	if (qp->req.board.una != qp->req.board.max_psn)
 		check_deadlines(qp, now);
+	else if (zroce_scoreboard_grown(&qp->req.board))
+		shrink_if_idle(&qp->req, now);
 }

@@ -6,6 +6,7 @@
 #include "memory/pager.h"
 #include "memory/zerocopy.h"
 #include "transport/findings.h"
+#include "transport/recovery/bdp.h"
 #include "transport/recovery/cwnd.h"
 #include "transport/recovery/gso_fallback.h"
 #include "transport/recovery/multipath.h"
@@ -29,6 +30,7 @@ struct zroce_requester {
 	struct zroce_coalesce coalesce;
 	struct zroce_slice slice;
 	struct zroce_rtt rtt;
+	struct zroce_bdp bdp;
 	struct zroce_multipath multipath;
 	struct zroce_reorder reorder;	/* of READ and atomic responses */
 	struct zroce_peer_waiter waiter;

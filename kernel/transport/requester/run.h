@@ -48,6 +48,7 @@ void zroce_transmit_probe(struct zroce_run *run, u8 opcode, u8 lane);
 /* completer.c */
 void zroce_complete(struct zroce_qp *qp, u64 now);
 void zroce_completer_receive(struct zroce_qp *qp, struct zroce_packet *packets, u32 count, u64 now);
+void zroce_completer_resume(struct zroce_qp *qp, u64 now);
 void zroce_completer_nak(struct zroce_qp *qp, u32 psn, u8 syndrome, bool paging, u64 now);
 void zroce_completer_back_off(struct zroce_qp *qp, bool timeout, u64 now);
 void zroce_completer_timeout(struct zroce_qp *qp, u64 now);

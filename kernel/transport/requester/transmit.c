@@ -140,18 +140,44 @@ static void note_sent(struct zroce_run *run, u32 count, u32 flags, bool ack_requ
 	zroce_retry_sent(&req->retry, req->board.una == req->board.max_psn, run->now);
 	zroce_scoreboard_sent(&req->board, count, sent_now(run, flags), ack_request);
 	zroce_multipath_sent(&req->multipath, count, ends_turn, req->cwnd.size);
+	zroce_bdp_sent(&req->bdp, count, req->cwnd.size, run->now);
+}
+
+/* Return: how many packets the congestion window takes now. */
+static int cwnd_room(const struct zroce_run *run)
+{
+	struct zroce_requester *req = &run->qp->req;
+	u32 in_flight = zroce_in_flight(&req->board);
+	int room = req->cwnd.size - in_flight;
+
+	/* No queue on a long path could take all of its window at once. */
+	if (unlikely(in_flight >= ZROCE_WINDOW) && room > 0 && run->now < req->bdp.release_at) {
+		zroce_timer_set_fine(&req->timer, req->bdp.release_at);
+		return 0;
+	}
+	return room;
 }
 
 /* Return: how many packets may follow next_psn. */
-static int window_room(const struct zroce_requester *req)
+static int window_room(const struct zroce_run *run)
 {
+	const struct zroce_requester *req = &run->qp->req;
 	const struct zroce_scoreboard *board = &req->board;
 
 	/* After an RNR NAK, find out with one packet whether the peer is ready. */
 	if (unlikely(req->retry.rnr_retries))
 		return !psn_before(board->acked, board->next_psn);
-	return min_t(int, req->cwnd.size - zroce_in_flight(board),
-		     board->una + ZROCE_WINDOW - board->next_psn);
+	return min_t(int, cwnd_room(run), board->una + board->size - board->next_psn);
+}
+
+/* Whether the responder can queue a reply to one more packet of the newest request. */
+static bool reply_fits(const struct zroce_qp *qp)
+{
+	if (qp->req.board.nr_reads < qp->max_rd_atomic)
+		return true;
+	/* In version 2, the chunks of a READ that come by one lane share a place. */
+	return zroce_extended_v2(qp) && !qp->req.multipath.spreading &&
+	       qp->req.wqes.nr_awaiting_reply <= qp->max_rd_atomic;
 }
 
 static noinline void send_read_request(struct zroce_run *run, struct zroce_request *request)
@@ -162,9 +188,8 @@ static noinline void send_read_request(struct zroce_run *run, struct zroce_reque
 	u32 psn = board->next_psn, count = zroce_chunk_left(request, psn);
 	bool again = psn != board->max_psn;
 
-	if (!allow(run, psn, window_room(&qp->req) > 0 &&
-			     psn + count - board->una <= ZROCE_WINDOW &&
-			     (again || board->nr_reads < qp->max_rd_atomic)))
+	if (!allow(run, psn, psn + count - board->una <= board->size && (again || reply_fits(qp)) &&
+			     window_room(run) > 0))
 		return;
 	add_read_request(run, request, psn, count);
 	if (unlikely(again))
@@ -201,7 +226,7 @@ static void send_reliably(struct zroce_run *run, struct zroce_request *request)
 	const struct zroce_multipath *mp = &qp->req.multipath;
 	u32 first = qp->req.board.next_psn, psn = first, bytes = 0;
 	bool again = first != qp->req.board.max_psn, ack_request, ends_turn;
-	u32 end = first + allow_reliably(run, window_room(&qp->req), again);
+	u32 end = first + allow_reliably(run, window_room(run), again);
 	u32 turn_end = first + max_t(int, mp->turn_size - mp->turn_sent, 1);
 
 	if (end == first)
@@ -308,25 +333,24 @@ static void resend(struct zroce_run *run, struct zroce_request *request, u32 psn
 	note_resent(run, psn, count, 1, bytes);
 	zroce_retry_sent(&req->retry, false, run->now);
 	zroce_scoreboard_resent(&req->board, psn, count, sent_now(run, flags));
+	zroce_bdp_sent(&req->bdp, count, req->cwnd.size, run->now);
 	zroce_gso_lost(&req->gso, &qp->nic->port, psn, psn + count, req->board.max_psn);
 }
 
 /* Resend what the scoreboard has marked lost. The batch is empty. */
 noinline void zroce_transmit_lost(struct zroce_run *run)
 {
-	const struct zroce_requester *req = &run->qp->req;
-	const struct zroce_scoreboard *board = &req->board;
-	u32 psn;
+	const struct zroce_scoreboard *board = &run->qp->req.board;
+	u32 psn = psn_before(board->una, board->lost_psn) ? board->lost_psn : board->una;
 
-	for (psn = board->una; board->nr_lost && !WARN_ON_ONCE(psn == board->next_psn); psn++) {
+	for (; board->nr_lost && run->budget > 0 && !WARN_ON_ONCE(psn == board->next_psn); psn++) {
 		struct zroce_request *request;
 
 		if (!count_lost(board, psn, 1))
 			continue;
 		request = zroce_wqe_with(run->qp, psn);
 		/* The oldest holds up all the rest, so it does not wait for the window. */
-		if (!allow(run, psn, !request->status &&
-			   (psn == board->una || zroce_in_flight(board) < req->cwnd.size)))
+		if (!allow(run, psn, !request->status && (psn == board->una || cwnd_room(run) > 0)))
 			return;
 		resend(run, request, psn);
 		if (run->page_absent)

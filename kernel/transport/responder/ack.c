@@ -107,17 +107,16 @@ static noinline void add_sack(struct zroce_qp *qp, struct zroce_batch *batch)
 	struct zroce_packet pkt = {
 		.qpn = qp->dest_qpn,
 		.psn = qp->resp.epsn,
-		.length = ZROCE_SACK_SIZE,
 		.version = zroce_extension_version(&qp->extension),
 		.features = zroce_seal_offer(qp),
 		.echo = acker->echo,
 		.token = acker->echo ? acker->echo_token : 0,
 	};
-	u8 bitmap[ZROCE_SACK_SIZE] = {};
+	u8 payload[ZROCE_SACK_MAX_SIZE];
 
-	zroce_reorder_bitmap(&qp->resp.reorder, pkt.psn, qp->mtu_shift, bitmap);
+	pkt.length = zroce_sack_build(payload, pkt.version, &qp->resp.reorder, pkt.psn);
 	zroce_packet_set_opcode(&pkt, ZROCE_OP_SACK);
-	zroce_batch_add(batch, &pkt, bitmap, 1);
+	zroce_batch_add(batch, &pkt, payload, 1);
 }
 
 /* Call this once no reply is owed. Return: whether anything was due, and is no longer. */

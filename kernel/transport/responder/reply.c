@@ -97,14 +97,38 @@ void zroce_reply_rate_changed(struct zroce_qp *qp)
 	qp->resp.replier.slice = (struct zroce_slice) {};
 }
 
+/* In version 2, a READ that only continues the last reply joins it. Return: that, or NULL. */
+static struct zroce_reply *continued_by(const struct zroce_qp *qp, const struct zroce_packet *pkt)
+{
+	struct zroce_reply *last;
+
+	if (!zroce_replies_pending(qp) || !zroce_extended_v2(qp) || !zroce_op_is(pkt, READ_REQUEST))
+		return NULL;
+	last = reply_at(&qp->resp.replier, qp->resp.replier.tail - 1);
+	if (last->repeated || last->lane != pkt->lane || (qp->xrcd && last->srqn != pkt->srqn) ||
+	    last->reth.rkey != pkt->reth.rkey || last->reth.va + last->reth.length != pkt->reth.va)
+		return NULL;
+	/* Its packets must all be full, and the PSNs go on without a break. */
+	if ((u64)(qp->resp.epsn - last->psn) << qp->mtu_shift != last->reth.length ||
+	    !pkt->reth.length || pkt->reth.length > ZROCE_MAX_MESSAGE - last->reth.length)
+		return NULL;
+	return last;
+}
+
 /* Return: whether another reply can be queued. */
-bool zroce_reply_make_room(struct zroce_qp *qp)
+static bool make_room(struct zroce_qp *qp)
 {
 	const struct zroce_replier *replier = &qp->resp.replier;
 
 	if (replier->tail - replier->head == replier->rings.size)
 		zroce_reply_send(qp);
 	return replier->tail - replier->head < replier->rings.size && zroce_qp_receives(qp);
+}
+
+/* Return: whether @pkt, which is next in sequence, can be answered. */
+bool zroce_reply_make_room(struct zroce_qp *qp, const struct zroce_packet *pkt)
+{
+	return continued_by(qp, pkt) || make_room(qp);
 }
 
 /* Whether the oldest reply that is owed answers a repeated request. */
@@ -139,13 +163,19 @@ static struct zroce_reply *enqueue(struct zroce_qp *qp, const struct zroce_packe
 u32 zroce_reply_add(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn, u64 original)
 {
 	struct zroce_replier *replier = &qp->resp.replier;
-	const struct zroce_reply *reply = enqueue(qp, pkt, psn, original);
+	struct zroce_reply *reply = continued_by(qp, pkt);
 
+	/* Responses are not acknowledged, but a requester this far on has had the earlier ones. */
+	zroce_gso_delivered(&replier->gso, psn - 2 * ZROCE_WINDOW);
+	if (reply) {
+		reply->reth.length += pkt->reth.length;
+		reply->msn = qp->resp.executor.msn;
+		return psns_for(pkt->reth.length, qp->mtu_shift);
+	}
+	reply = enqueue(qp, pkt, psn, original);
 	if (reply->atomic)
 		replier->rings.results[replier->results_tail++ & (replier->rings.size - 1)] =
 			(struct zroce_atomic_result) { original, psn, true };
-	/* Responses are not acknowledged, but a requester this far on has had the earlier ones. */
-	zroce_gso_delivered(&replier->gso, psn - 2 * ZROCE_WINDOW);
 	return packets_in(qp, reply);
 }
 
@@ -215,7 +245,7 @@ void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 		cancel_from(qp, psn);
 	else if (redirect(qp, psn, count, pkt->lane))
 		return;
-	if (!zroce_reply_make_room(qp)) {
+	if (!make_room(qp)) {
 		zroce_qp_stat(qp, rx_drop_replies_full);
 		return;
 	}

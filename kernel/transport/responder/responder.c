@@ -122,7 +122,7 @@ static noinline bool execute_and_reply(struct zroce_qp *qp, const struct zroce_p
 	enum zroce_outcome outcome = ZROCE_BAD_REQUEST;
 	u64 original = 0;
 
-	if (zroce_reply_make_room(qp)) {
+	if (zroce_reply_make_room(qp, pkt)) {
 		outcome = zroce_op_is(pkt, READ_REQUEST) ? zroce_execute_read(qp, pkt, NULL) :
 			  zroce_execute_word(qp, pkt, &original);
 	} else if (zroce_extended(qp) || zroce_reply_repeating(qp)) {
@@ -200,12 +200,15 @@ static noinline void duplicate(struct zroce_qp *qp, const struct zroce_packet *p
 
 static noinline void early(struct zroce_qp *qp, const struct zroce_packet *pkt, u32 psn)
 {
+	u32 window = zroce_extended_v2(qp) ? ZROCE_MAX_WINDOW : ZROCE_WINDOW;
 	struct zroce_responder *resp = &qp->resp;
 
-	if (zroce_extended(qp) && !resp->nak_sent && psn - resp->epsn < ZROCE_WINDOW) {
+	if (zroce_extended(qp) && !resp->nak_sent && psn - resp->epsn < window) {
 		bool new_gap = !zroce_reorder_follows(&resp->reorder, psn);
+		u32 count = zroce_op_is(pkt, READ_REQUEST) ?
+			    psns_for(pkt->reth.length, qp->mtu_shift) : 1;
 
-		if (zroce_reorder_add(&resp->reorder, psn, pkt, ktime_get_ns()) &&
+		if (zroce_reorder_add(&resp->reorder, psn, count, pkt, ktime_get_ns()) &&
 		    (new_gap || pkt->ack_request || pkt->flags & ZROCE_PKT_WANTS_REPLY))
 			zroce_ack_now(&resp->acker, true);
 		if (!zroce_reorder_empty(&resp->reorder))
@@ -217,9 +220,11 @@ static noinline void early(struct zroce_qp *qp, const struct zroce_packet *pkt, 
 	resp->nak_sent = true;
 }
 
+/* A long path may leave thousands behind a gap, which takes several runs. */
 static noinline void execute_held(struct zroce_qp *qp)
 {
 	struct zroce_responder *resp = &qp->resp;
+	u32 budget = ZROCE_WINDOW;
 	struct zroce_held *held;
 
 	while (accepting(qp) && (held = zroce_reorder_take(&resp->reorder, resp->epsn))) {
@@ -227,6 +232,10 @@ static noinline void execute_held(struct zroce_qp *qp)
 			park(qp, &held->packet, 1);
 		zroce_reorder_free(&resp->reorder, held);
 		zroce_ack_now(&resp->acker, false);
+		if (!--budget) {
+			zroce_qp_schedule(qp);
+			return;
+		}
 	}
 }
 
@@ -364,8 +373,11 @@ void zroce_responder_resume(struct zroce_qp *qp)
 void zroce_responder_run(struct zroce_qp *qp)
 {
 	lockdep_assert_held(&qp->resp.lock);
-	if (unlikely(!zroce_reorder_empty(&qp->resp.reorder)))
+	if (unlikely(!zroce_reorder_empty(&qp->resp.reorder))) {
 		zroce_timer_set(&qp->resp.timer, qp->resp.reorder.expires_at, ktime_get_ns());
+		if (!zroce_parked(qp))
+			execute_held(qp);
+	}
 	if (zroce_replies_pending(qp) && zroce_qp_receives(qp))
 		zroce_reply_send(qp);
 	if (unlikely(qp->state == IB_QPS_ERR))

@@ -179,6 +179,8 @@ static inline void list_del(struct list_head *node)
 #define list_move_tail(node, head) ({ list_del(node); list_add_tail(node, head); })
 #define list_first_entry(head, type, member) container_of((head)->next, type, member)
 #define list_last_entry(head, type, member) container_of((head)->prev, type, member)
+#define list_entry		container_of
+#define list_next_entry(p, member) container_of((p)->member.next, typeof(*(p)), member)
 #define list_first_entry_or_null(head, type, member) \
 	(list_empty(head) ? NULL : list_first_entry(head, type, member))
 #define list_walk(p, head, member, way)							\

@@ -8,7 +8,7 @@
 #include "host.h"
 #include "sim.h"
 
-#define DEPTH 2
+#define MAX_DEPTH 128
 
 #define OPTIONS(option)										\
 	option(hosts, 1, "hosts besides the first")						\
@@ -17,6 +17,8 @@
 	option(reverse, 0, "1 for the first host to make the requests")				\
 	option(uc, 0, "1 for UC, not RC")							\
 	option(size, SZ_256K, "bytes in a message")						\
+	option(depth, 2, "messages under way on each QP")					\
+	option(rd_atomic, 16, "the QPs' max_rd_atomic")						\
 	option(mtu, 1024, "the path MTU")							\
 	option(timeout, 14, "the QPs' timeout")							\
 	option(mbps, 1000, "the rate of the first host's links")				\
@@ -56,7 +58,7 @@ struct stream {
 	struct endpoint far;
 	struct buffer *source;
 	struct buffer target;
-	u32 offsets[DEPTH];		/* in the source, of the messages under way */
+	u32 offsets[MAX_DEPTH];		/* in the source, of the messages under way */
 	u32 posted;
 	u32 first_psn;
 	bool dead;
@@ -90,7 +92,7 @@ static void parse(const char *word)
 
 static void post(struct stream *stream)
 {
-	u32 slot = stream->posted++ % DEPTH;
+	u32 slot = stream->posted++ % options.depth;
 	u64 to = stream->target.extent.iova + slot * options.size, from;
 	struct zroce_send_wqe wqe = { .wr_id = slot, .flags = ZROCE_SEND_SIGNALED, .num_sge = 1 };
 	struct zroce_sge sge;
@@ -161,15 +163,15 @@ static void start_stream(struct stream *stream, u32 host)
 {
 	u32 near = options.reverse ? 0 : host, far = options.reverse ? host : 0;
 	struct ib_qp_init_attr init = {
-		.cap = { DEPTH, 1, 1, 1 },
+		.cap = { options.depth, 1, 1, 1 },
 		.qp_type = options.uc ? IB_QPT_UC : IB_QPT_RC,
 	};
 	struct ib_qp_attr attr = {
 		.path_mtu = ilog2(options.mtu / 128),
 		.timeout = options.timeout,
 		.retry_cnt = 7,
-		.max_rd_atomic = 16,
-		.max_dest_rd_atomic = 16,
+		.max_rd_atomic = options.rd_atomic,
+		.max_dest_rd_atomic = options.rd_atomic,
 	};
 
 	stream->near.wakeup.run = wake;
@@ -179,7 +181,8 @@ static void start_stream(struct stream *stream, u32 host)
 	endpoint_connect(&stream->near, &stream->far, attr);
 	endpoint_connect(&stream->far, &stream->near, attr);
 	stream->source = &sources[options.read ? far : near];
-	buffer_create(&stream->target, hosts[options.read ? near : far], DEPTH * options.size);
+	buffer_create(&stream->target, hosts[options.read ? near : far],
+		      options.depth * options.size);
 }
 
 static void run_for(u32 ms)
@@ -250,20 +253,21 @@ static void print_counters(void)
 
 static void print_figures(const struct stream *streams)
 {
-	u32 i, dead = 0, payload = min(options.size, options.mtu);
+	u32 i, dead = 0, window = 0, payload = min(options.size, options.mtu);
 	double sum = 0, squares = 0, mbps;
 
 	for (i = 0; i < options.qps; i++) {
 		double packets = sign_extend32(position(&streams[i]) - streams[i].first_psn, 23);
 
 		dead += streams[i].dead;
+		window = max(window, endpoint_info(&streams[i].near).window);
 		sum += streams[i].dead ? 0 : packets;
 		squares += streams[i].dead ? 0 : packets * packets;
 	}
 	mbps = sum * payload * 8 / options.ms / 1000;
 	printf("goodput_mbps=%.0f\ngoodput_percent=%.0f\n", mbps, 100 * mbps / options.mbps);
 	printf("fairness_percent=%.0f\n", sum ? 100 * sum * sum / squares / options.qps : 0);
-	printf("dead_qps=%u\n", dead);
+	printf("dead_qps=%u\nlargest_window=%u\n", dead, window);
 	print_counters();
 }
 
@@ -276,8 +280,8 @@ void scenario_run(char **words)
 		parse(*words++);
 	if (!options.hosts || options.hosts >= MAX_HOSTS || options.size > POOL_SIZE / 2 ||
 	    options.paths - 1 >= MAX_PATHS || options.mtu < 256 || options.mtu > SZ_4K ||
-	    !options.mbps || !options.ms || !options.work_delay_us)
-		sim_fail("hosts, size, paths, mtu, mbps, ms or work_delay_us is out of range");
+	    !options.mbps || !options.ms || !options.work_delay_us || options.depth > MAX_DEPTH)
+		sim_fail("hosts, size, depth, paths, mtu, mbps, ms or work_delay_us is out of range");
 	sim_start(options.seed);
 	sim_kernel.work_delay = options.work_delay_us * US;
 	create_hosts();
@@ -285,7 +289,7 @@ void scenario_run(char **words)
 	for (i = 0; i < options.qps; i++)
 		start_stream(&streams[i], 1 + i % options.hosts);
 	sim_kernel.alloc_failures = options.alloc_fail_ppm;
-	for (i = 0; i < DEPTH * options.qps; i++)
+	for (i = 0; i < options.depth * options.qps; i++)
 		post(&streams[i % options.qps]);
 	run_for(options.warm_up_ms);
 	begin_figures(streams);

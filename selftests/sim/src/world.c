@@ -4,6 +4,7 @@
 #include "sim.h"
 
 #define MAX_WORLD_HOSTS		4
+#define LONG_PATHS_IN		50
 #define MAX_CONNECTIONS		6
 #define DEADLINE		(3600 * NSEC_PER_SEC)
 /* A QP that has used so many retries is left in peace, so that its path counts as working. */
@@ -29,6 +30,7 @@ static struct world {
 	struct connection connections[MAX_CONNECTIONS];
 	u32 nr_connections;
 	u32 max_size;
+	bool long_paths;		/* that hold many more than ZROCE_WINDOW packets */
 	struct event path_death;
 	struct event distrust;
 	struct host *changed;		/* its peers may not know yet */
@@ -98,6 +100,12 @@ static void draw_network(void)
 		network.reordering = rarely(3, pick(10000, 100000, 500000));
 		sim_kernel.alloc_failures = rarely(10, 10000);
 	}
+	/* A window grows large only where little is lost. */
+	if (world.long_paths) {
+		network.loss /= 100;
+		network.corruption /= 100;
+		network.reordering /= 100;
+	}
 	network.harmed = sim_kernel.alloc_failures;
 	sim_kernel.work_delay = pick(2 * US, 2 * US, 50 * US, 3 * MS, 1000 * MS);
 	sim_kernel.fpu = !one_in(8);
@@ -110,7 +118,7 @@ static struct link draw_link(void)
 {
 	return (struct link) {
 		.mbps = pick(1000, 10000, 100000),
-		.delay = pick(US, 10 * US, 100 * US, 500 * US),
+		.delay = world.long_paths ? 2 * MS : pick(US, 10 * US, 100 * US, 500 * US),
 		.limit = pick(SZ_128K, SZ_512K, SZ_8M),
 		.mark_above = rarely(4, pick(SZ_4K, SZ_64K)),
 	};
@@ -222,7 +230,7 @@ static void draw_habits(struct flow *flow, u32 path_mtu)
 		.signal_every = min_t(u32, pick(1, 1, 4, 16), old.end.qp->sq.ring.slot_count),
 		.kinds = draw_kinds(type),
 		.nr_ops = below(world.max_size <= SZ_1K ? pick(20, 20, 100, 400) :
-				world.max_size <= SZ_32K ? 24 : 6),
+				world.max_size <= SZ_32K ? 24 : world.long_paths ? 40 : 6),
 		.attr = {
 			.path_mtu = path_mtu,
 			.sq_psn = one_in(2) ? ZROCE_PSN_MASK - below(64) : below(ZROCE_PSN_MASK),
@@ -304,6 +312,9 @@ static void begin_life(struct connection *connection)
 	bool ping_pong = world.max_size <= SZ_1K && flows->end.ibqp.qp_type == IB_QPT_RC &&
 			 one_in(4);
 
+	/* Small packets fill a window with the least work. */
+	if (world.long_paths)
+		path_mtu = 1;
 	draw_habits(&flows[0], path_mtu);
 	draw_habits(&flows[1], path_mtu);
 	for (i = 0; i < 2; i++) {
@@ -420,9 +431,12 @@ static u32 live(bool again)
 	if (event_run_next(U64_MAX))
 		sim_fail("the work is done, but the driver does not come to rest");
 	check_causes();
-	for_each_flow(flow, i)
+	for_each_flow(flow, i) {
+		if (flow->end.qp && zroce_scoreboard_grown(&flow->end.qp->req.board))
+			sim_fail("QP %u is idle, and keeps a long path's memory", flow->end.qpn);
 		if (alive[i / 2])
 			flow_end(flow);
+	}
 	return count;
 }
 
@@ -439,6 +453,12 @@ u32 world_run(u64 seed)
 		.max_size = one_in(12) ? pick(70000, 70000, 70000, 300000, 300000, 1200000) :
 					 pick(64, 1000, 5000, 20000),
 	};
+	if (one_in(LONG_PATHS_IN)) {
+		world.long_paths = true;
+		world.nr_hosts = 2;
+		world.nr_connections = 1;
+		world.max_size = 300000;
+	}
 	draw_network();
 	for (i = 0; i < world.nr_hosts; i++)
 		draw_host(i);
