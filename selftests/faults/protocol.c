@@ -213,16 +213,17 @@ static uint32_t near(uint32_t value)
 	return value + random_below(width) - width / 4;
 }
 
-static void put_extension(struct packet *packet, uint32_t token)
+static void put_extension(struct packet *packet, uint8_t version, uint32_t token)
 {
 	packet_put(packet, 0x7a526f43, 4);
-	packet_put(packet, 1 << 24 | random_below(2) << 16, 4);
+	packet_put(packet, version << 24 | random_below(2) << 16, 4);
 	packet_put(packet, near(token), 4);
 }
 
 /* Right in most of its fields, so that it gets past the first checks. */
 static void plausible_packet(struct packet *packet, const struct peer *peer,
-			     const struct buffer *buf, uint32_t psn, uint32_t token)
+			     const struct buffer *buf, uint32_t psn, uint8_t version,
+			     uint32_t token)
 {
 	uint8_t opcode = random_below(6) ? random_below(0x1e) : HELLO + random_below(3);
 	uint32_t payload = near(random_below(2) ? PACKET : 8) % (2 * PACKET);
@@ -231,7 +232,9 @@ static void plausible_packet(struct packet *packet, const struct peer *peer,
 
 	packet_start(packet, peer, opcode, near(psn));
 	if (opcode >= HELLO)
-		put_extension(packet, token);
+		put_extension(packet, version, token);
+	if (opcode == SACK && version > 1)
+		layout.payload = 4 * random_below(66);
 	if (opcode == 0x1c)
 		packet_put(packet, near(1), 4);
 	if (end - packet->size >= 16)
@@ -258,7 +261,7 @@ static void post_some_work(struct qp *qp, struct buffer *buf)
 }
 
 /* Answers the QP's HELLO, if it sent one, so that the rest reaches the extension. */
-static uint32_t agree_on_extension(struct peer *peer)
+static uint32_t agree_on_extension(struct peer *peer, uint8_t version)
 {
 	struct packet packet;
 
@@ -267,7 +270,7 @@ static uint32_t agree_on_extension(struct peer *peer)
 			uint32_t token = packet_get(&packet, 20, 4);
 
 			packet_start(&packet, peer, HELLO, FIRST_PSN);
-			packet_put(&packet, 0x7a526f4301010000, 8);
+			packet_put(&packet, 0x7a526f4300010000 | version << 24, 8);
 			packet_put(&packet, token, 4);
 			peer_send(peer, &packet);
 			return token;
@@ -276,13 +279,13 @@ static uint32_t agree_on_extension(struct peer *peer)
 	return 0;
 }
 
-static void offer_extension(const struct peer *peer)
+static void offer_extension(const struct peer *peer, uint8_t version)
 {
 	uint64_t agreed = counter(peer->qp->ep, "extension_agreed");
 	struct packet packet;
 
 	packet_start(&packet, peer, HELLO, FIRST_PSN - 1);
-	packet_put(&packet, 0x7a526f4301000000, 8);
+	packet_put(&packet, 0x7a526f4300000000 | version << 24, 8);
 	packet_put(&packet, 0, 4);
 	peer_send(peer, &packet);
 	wait_until(counter(peer->qp->ep, "extension_agreed") > agreed);
@@ -307,7 +310,7 @@ static bool holds_early_write(const struct peer *peer, uint32_t ahead)
 static bool holds_when_new(struct peer *peer)
 {
 	peer_restart(peer);
-	offer_extension(peer);
+	offer_extension(peer, 1);
 	return holds_early_write(peer, 1);
 }
 
@@ -319,13 +322,39 @@ TEST(extension_a_peer_that_dies_with_a_gap_open_keeps_no_room)
 	uint32_t ahead = 1;
 
 	set_setting(a, "hold_limit_kb", 2);
-	offer_extension(dead);
+	offer_extension(dead, 1);
 	while (holds_early_write(dead, ahead))
 		ahead++;
 	expect_that(ahead, >, 1);
 	wait_until(holds_when_new(live));
 	expect_eq(qp_state(dead->qp), IBV_QPS_RTS);
 	set_setting(a, "hold_limit_kb", limit);
+}
+
+/* Return: the length of the payload of the next SACK. */
+static size_t next_sack(const struct peer *peer, struct packet *packet)
+{
+	wait_until(peer_poll(peer, packet) && packet->bytes[0] == SACK);
+	return packet->size - 24;
+}
+
+TEST(extension_version_2_reports_the_newest_ranges)
+{
+	struct peer *peer = peer_open(a, QP_OPTIONS());
+	struct packet packet;
+
+	/* A HELLO offers every version up to its own. */
+	offer_extension(peer, 3);
+	expect_eq(next_sack(peer, &packet), 0);
+	expect_eq(packet.bytes[16], 2);
+	for (uint32_t ranges = 1; ranges <= 70; ranges++) {
+		expect(holds_early_write(peer, 200 * ranges));
+		expect_eq(next_sack(peer, &packet), 4 * (ranges < 64 ? ranges : 64));
+	}
+	for (uint32_t i = 0; i < 64; i++) {
+		expect_eq(packet_get(&packet, 24 + 4 * i, 2), 200 * (70 - i));
+		expect_eq(packet_get(&packet, 26 + 4 * i, 2), 200 * (70 - i) + 1);
+	}
 }
 
 /* With the extension, repeats may fill the queue, so a peer that overruns it is not failed. */
@@ -336,7 +365,7 @@ TEST(extension_a_read_too_many_is_dropped)
 	struct buffer *buf = peer->qp->buf;
 	struct packet packet;
 
-	offer_extension(peer);
+	offer_extension(peer, 1);
 	ok(ibv_modify_qp_rate_limit(peer->qp->qp, &(struct ibv_qp_rate_limit_attr){
 		.rate_limit = 100 }));
 	for (int i = 0; i < 32; i++) {
@@ -356,14 +385,15 @@ TEST(random_conversations)
 	struct packet packet;
 
 	for (int round = 0; round < (test_quick ? 100 : 1000); round++) {
+		uint8_t version = 1 + round % 2;
 		uint32_t token;
 
 		test_context("round %d", round);
 		post_some_work(peer->qp, buf);
-		token = agree_on_extension(peer);
+		token = agree_on_extension(peer, version);
 		for (int i = 0; i < 16; i++) {
 			plausible_packet(&packet, peer, buf, FIRST_PSN + random_below(1 + i / 2),
-					 token);
+					 version, token);
 			peer_send(peer, &packet);
 		}
 		peer_restart(peer);

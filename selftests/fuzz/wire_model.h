@@ -63,6 +63,9 @@ static inline int model_payload(const uint8_t *header, int size)
 	if (!layout.headers || header[1] & 0xf || (header[2] | 0x80) != 0xff || header[3] != 0xff)
 		return -1;
 	length = size - 12 - (int)strlen(layout.headers) - (header[1] >> 4 & 3) - 4;
+	/* From version 2 on, a SACK has up to 64 ranges in place of its bitmap. */
+	if (header[0] == 0xe2 && length >= 0 && length <= 256 && length % 4 == 0 && header[16] > 1)
+		layout.payload = length;
 	if (size % 4 || length < 0 || length > 4096 ||
 	    (layout.payload != ANY && length != layout.payload))
 		return -1;

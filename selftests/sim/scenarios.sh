@@ -26,6 +26,26 @@ for read in 0 1; do
 		holds 'goodput_percent >= 20' read=$read extension=0 others_mbps=1000 \
 		loss_ppm=50000 ms=200
 done
+for read in 0 1; do
+	long=(read="$read" size=1048576 depth=16)
+	check "one QP fills 100 Gbit/s at 1 ms, read=$read" \
+		holds 'goodput_percent >= 90 && !tx_resent_packets' "${long[@]}" depth=32 \
+		mbps=100000 mtu=4096 rtt_us=1000 queue_kb=16384 warm_up_ms=18 ms=3
+	check "and 1 Gbit/s at 40 ms, with a quarter more in the queue, read=$read" \
+		holds 'goodput_percent >= 90 && largest_window < 6000' "${long[@]}" \
+		rtt_us=40000 queue_kb=8192 warm_up_ms=700 ms=120
+	check "overshooting a short queue resends little more than was lost, read=$read" \
+		holds 'switch_drops > 1000 && tx_resent_packets * 4 < switch_drops * 5 &&
+		       !local_ack_timeout_err && !paths_retired && largest_window > 1500' \
+		"${long[@]}" reverse=$read rtt_us=40000 warm_up_ms=600 ms=300
+done
+check "a READ's chunks share one place in the responder's queue" \
+	holds 'goodput_percent >= 90 && !rx_drop_replies_full' read=1 rd_atomic=2 size=2000000 \
+	rtt_us=10000 warm_up_ms=200 ms=100
+check "version 1 keeps to its window" holds 'largest_window == 256' extension_version=1 \
+	rtt_us=10000 size=2000000 warm_up_ms=0 ms=100
+check "so does a short path, whatever its queue takes" holds 'largest_window == 256' \
+	queue_kb=8192 size=2000000 warm_up_ms=0 ms=50
 check "ECN shares a port fairly" holds 'goodput_percent >= 85 && fairness_percent >= 95' \
 	hosts=4 qps=4 ecn_kb=64 rtt_us=200 ms=200
 check "no CNP cuts a QP below its least rate" \

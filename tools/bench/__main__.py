@@ -5,8 +5,8 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import (clock, crc, drop_in, fabric, guest, instructions, paging, posting, profile, scale,
-               sweep)
+from . import (clock, crc, distance, drop_in, fabric, guest, instructions, paging, posting, profile,
+               scale, sweep)
 from .network import ALL_LINKS
 from .report import progress
 
@@ -27,6 +27,7 @@ SECTIONS = {
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
     "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),
     "incast": Section(fabric.crowd_table, guest.COUNTING, "4 to 500 QPs into one port"),
+    "distance": Section(distance.section, guest.COUNTING, "one flow over a long path"),
     "paging": Section(paging.section, guest.COUNTING, "on-demand regions beside pinned ones"),
     "posting": Section(posting.section, guest.COUNTING, "ordinary, polled and triggered requests"),
     "crc": Section(crc.section, None, "the CRC and copy routines, natively"),

@@ -45,7 +45,7 @@ class Node:
     def ip(self, *commands: str) -> None:
         self.run("ip -batch -", "\n".join(commands))
 
-    def sysctl(self, name: str, value: int) -> None:
+    def sysctl(self, name: str, value: object) -> None:
         with self.entered():
             Path("/proc/sys/net", name).write_text(str(value))
 

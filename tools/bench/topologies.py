@@ -42,6 +42,17 @@ def incast(net: Network, senders: int) -> tuple[list[Host], Spoke]:
     return [spoke.host for spoke in others], receiver
 
 
+def long_path(net: Network, mbps: int, rtt_ms: int) -> tuple[Host, Host]:
+    """near -- router -- far. Batches stay whole, or the CPU would set the pace."""
+    router = net.router()
+    hosts = []
+    for _ in range(2):
+        uplink, downlink = net.link(net.machine(), router)
+        downlink.qdisc(f"root netem limit 100000 delay {rtt_ms / 2}ms rate {mbps}mbit")
+        hosts.append(net.host(uplink))
+    return hosts[0], hosts[1]
+
+
 class Lanes(NamedTuple):
     near: Host
     far: Host

@@ -325,8 +325,10 @@ static noinline void detect_losses(struct zroce_qp *qp, const struct zroce_sack 
 					 zroce_rtt_lane_timeout(&req->rtt, qp->timeout), now);
 	zroce_multipath_updated(&req->multipath, sack, &losses, now);
 	if (losses.lost) {
+		u32 limit = min(req->cwnd.limit, zroce_bdp_when_full(&req->bdp));
+
 		/* The window may have overshot the path by far more than a cut takes off. */
-		zroce_cwnd_set_limit(&req->cwnd, min(req->cwnd.limit, zroce_bdp_when_full(&req->bdp)));
+		zroce_cwnd_set_limit(&req->cwnd, limit);
 		zroce_cwnd_lost(&req->cwnd, &qp->nic->port, req->board.max_psn, losses.lost,
 				losses.lost_sent_at, now);
 	}

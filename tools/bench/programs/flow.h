@@ -21,6 +21,7 @@ struct flow {
 	uint32_t rate_kbps;
 	struct qos qos;
 	bool check_each;
+	bool pipelined;			/* TCP too keeps depth messages in flight */
 	bool await_sends;		/* in a round trip, each end waits for its own first */
 
 	char *source, *sink;		/* of depth slots each */

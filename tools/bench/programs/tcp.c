@@ -2,6 +2,7 @@
 /* The same flow over TCP: one send() for each chain, then recv() until it is in. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -47,8 +48,36 @@ static void transfer(int from, const char *source, int to, char *sink, size_t le
 	}
 }
 
+/* Receive one message, and send ahead meanwhile, as a long path needs. */
+static void pipeline(struct flow *flow, uint64_t limit)
+{
+	size_t ring = slot_offset(flow, flow->depth), received = 0;
+	size_t offset = slot_offset(flow, flow->completed % flow->depth);
+	static uint64_t sent;
+
+	while (flow->posted < MIN(limit, flow->completed + flow->depth))
+		stamp_slot(flow, flow->posted % flow->depth);
+	while (received < flow->size) {
+		size_t length = MIN(flow->posted * flow->size - sent, ring - sent % ring);
+		ssize_t n = send(near, flow->source + sent % ring, length, MSG_DONTWAIT);
+
+		must(n >= 0 || errno == EAGAIN);
+		sent += MAX(n, 0);
+		n = recv(far, flow->sink + offset + received, flow->size - received, 0);
+		must(n > 0);
+		received += n;
+	}
+	if (flow->check_each)
+		check_bytes(flow, flow->sink, offset, flow->size);
+	flow->completed++;
+}
+
 static void tcp_stream(struct flow *flow, uint64_t limit)
 {
+	if (flow->pipelined) {
+		pipeline(flow, limit);
+		return;
+	}
 	while (flow->posted < limit) {
 		uint32_t first = flow->posted % flow->depth;
 		size_t offset = slot_offset(flow, first);

@@ -16,7 +16,7 @@
 
 static struct flow flow = { .size = 65536, .depth = 64, .group = 16, .chain = 1, .qps = 1 };
 static uint32_t count, warm_up, pause_us, patience_s, check_each, await_sends, paging;
-static uint32_t traffic_class, service_level, timeout = 14;
+static uint32_t traffic_class, service_level, timeout = 14, pipelined;
 static const struct transport *transport;
 static sig_atomic_t asked, stopped;
 
@@ -34,6 +34,7 @@ static const struct {
 	{ "service_level", &service_level },
 	{ "timeout", &timeout },
 	{ "check_each", &check_each },		/* and not just the last in each slot */
+	{ "pipelined", &pipelined },
 	{ "await_sends", &await_sends },
 	{ "paging", &paging },			/* enum paging */
 	{ "count", &count },
@@ -79,6 +80,7 @@ static void parse(int argc, char **argv)
 	flow.far.paging = paging;
 	flow.qos = (struct qos) { traffic_class, service_level, timeout };
 	flow.check_each = check_each;
+	flow.pipelined = pipelined;
 	flow.await_sends = await_sends;
 	transport = strcmp(flow.near.device, "tcp") ? &rdma_transport : &tcp_transport;
 
