@@ -28,7 +28,6 @@
 #include "transport/recovery/rtt.c"
 #include "transport/recovery/sack.c"
 #include "transport/recovery/scoreboard.c"
-#include "transport/requester/coalesce.c"
 #include "transport/requester/completer.c"
 #include "transport/requester/loopback.c"
 #include "transport/requester/packetize.c"

@@ -13,7 +13,14 @@
  * has ZROCE_RING_NEED_DOORBELL. The kernel sets that flag, issues a full barrier
  * and reads tail again, so one of the two sees the other. With
  * ZROCE_RING_GATHERING instead, the kernel will look within microseconds; ringing
- * is optional, and worth it for a request that someone is waiting for.
+ * is optional. Only a driver that has no doorbell lists sets that flag.
+ *
+ * Doorbell lists. ZROCE_IOCTL_DOORBELL_MORE is a doorbell that may also open a list.
+ * While that is open, user space may put a QP's number in it in place of ringing:
+ * it finds the number there or swaps it for a 0, issues a full barrier, and rings
+ * after all unless open is still set. The kernel clears open, issues a full barrier,
+ * and takes each number out and rings for it. It does so within microseconds, or at
+ * ZROCE_IOCTL_FLUSH_DOORBELLS, which is worth calling before any wait.
  *
  * Completion queues. The kernel fills a slot and stores its phase last, with
  * release order. User space stores head with release order when it has read a
@@ -35,6 +42,8 @@
 #define ZROCE_MAX_INLINE	512
 #define ZROCE_MAX_MESSAGE	0x80000000U
 #define ZROCE_MAX_COUNTERS	1024
+#define ZROCE_DOORBELL_LISTS	16
+#define ZROCE_DOORBELL_SLOTS	62
 
 enum zroce_ring_flags {
 	ZROCE_RING_NEED_DOORBELL	= 1 << 0,
@@ -49,6 +58,13 @@ struct zroce_wq_control {
 	__u32 head;		/* kernel */
 	__u32 flags;		/* kernel */
 	__u32 reserved1[14];
+};
+
+/* A context's lists lie at offset 0 of doorbell_fd. Each stream of posts should keep to one. */
+struct zroce_doorbell_list {
+	__u32 open;		/* kernel */
+	__u32 posts;		/* user space counts those that it defers, the kernel clears it */
+	__u32 qpn[ZROCE_DOORBELL_SLOTS];
 };
 
 enum zroce_cq_arm {
@@ -387,5 +403,10 @@ struct zroce_report {
 #define ZROCE_IOCTL_GET_COUNTERS	_IOR(0x1b, 0xc3, struct zroce_mmap_info)
 #define ZROCE_IOCTL_ATTACH_COUNTER	_IOW(0x1b, 0xc4, struct zroce_attach_counter)
 #define ZROCE_IOCTL_REPORT		_IOW(0x1b, 0xc5, struct zroce_report)
+
+/* The argument of these is a list's index, shifted; for the first, plus a QP number. */
+#define ZROCE_DOORBELL_LIST_SHIFT	24
+#define ZROCE_IOCTL_DOORBELL_MORE	_IO(0x1b, 0xc6)
+#define ZROCE_IOCTL_FLUSH_DOORBELLS	_IO(0x1b, 0xc7)
 
 #endif

@@ -81,6 +81,10 @@ PIN(cqe, sl, 35);
 PIN(cqe, vlan_id, 36);
 PIN(cqe, phase, 60);
 
+PIN_SIZE(doorbell_list, 256);
+PIN(doorbell_list, posts, 4);
+PIN(doorbell_list, qpn, 8);
+
 PIN_SIZE(counter, 64);
 PIN(counter, failures, 8);
 

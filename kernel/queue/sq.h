@@ -63,13 +63,6 @@ static inline void zroce_sq_free_unsignalled(struct zroce_sq *sq)
 		zroce_ring_free_slots(&sq->ring, sq->head);
 }
 
-/* A timer will read the ring soon, so only a signalled request needs the doorbell. */
-static inline void zroce_sq_gather(struct zroce_sq *sq)
-{
-	sq->wants_doorbell = false;
-	WRITE_ONCE(sq->ring.wq->flags, ZROCE_RING_GATHERING);
-}
-
 /* The transport will read the ring again by itself, so posts need no doorbell. */
 static inline void zroce_sq_stay_busy(struct zroce_sq *sq)
 {

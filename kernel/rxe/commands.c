@@ -2,19 +2,23 @@
 /* The commands in which librxe differs from libzroce, and their responses. */
 #include "rxe/commands.h"
 #include "rxe/ring.h"
+#include "transport/coalesce.h"
 #include "transport/control.h"
 #include "verbs/ops.h"
 
 #define RXE_ABI_VERSION 2
 
-/* librxe takes no doorbell file, so a context has no state. */
 static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 {
-	return 0;
+	struct zroce_context *context = to_zcontext(ucontext);
+
+	context->coalescers = zroce_coalescers_create(&to_zdev(ucontext->device)->nic, NULL);
+	return context->coalescers ? 0 : -ENOMEM;
 }
 
 static void dealloc_ucontext(struct ib_ucontext *ucontext)
 {
+	zroce_coalescers_destroy(to_zcontext(ucontext)->coalescers);
 }
 
 /* @info is the part of @response that says where the ring is. */
@@ -77,6 +81,7 @@ static int create_qp(struct zroce_verbs_qp *vqp, const struct ib_qp_cap *cap,
 	struct rxe_create_qp_resp response = {};
 	int err;
 
+	vqp->coalescers = zroce_context_of(udata)->coalescers;
 	sq->ring = zroce_rxe_ring_shape(cap->max_send_wr,
 					sizeof(struct rxe_send_wqe) + sq->limits.max_inline);
 	err = map_into(&vqp->mapping, &sq->ring, udata, &response.sq_mi);
@@ -123,15 +128,25 @@ static int resize_srq(struct zroce_resizable *memory, struct zroce_ring shape,
 	       resize(memory, shape, udata, move, u64_to_user_ptr(command.mmap_info_addr));
 }
 
-/* librxe rings for every post, so make the choice here that libzroce makes for itself. */
-static bool doorbell_is_needed(const struct zroce_qp *qp)
+/*
+ * librxe rings for every post, so do here what libzroce does for itself. Its polls
+ * cannot be seen, so a signalled request is the sign that the program will wait.
+ */
+static int ring_doorbell(struct zroce_qp *qp, struct zroce_coalescers *coalescers)
 {
-	const struct zroce_ring *ring = &qp->sq.ring;
-	u32 flags = zroce_ring_flags(ring);
+	struct zroce_coalescer *coalescer;
 
-	if (flags & ZROCE_RING_GATHERING)
-		return qp->signal_all || zroce_rxe_newest_is_awaited(ring);
-	return flags & ZROCE_RING_NEED_DOORBELL;
+	if (!(zroce_ring_flags(&qp->sq.ring) & ZROCE_RING_NEED_DOORBELL))
+		return 0;
+	coalescer = &coalescers->of[raw_smp_processor_id() % ZROCE_DOORBELL_LISTS];
+	if (qp->signal_all || zroce_rxe_newest_is_awaited(&qp->sq.ring)) {
+		if (READ_ONCE(coalescer->open))
+			zroce_coalesce_flush(coalescer, qp->qpn);
+		return zroce_qp_doorbell(qp->nic, qp->qpn, NULL);
+	}
+	if (zroce_coalesce_defer(coalescer, qp->qpn))
+		return 0;
+	return zroce_coalesce_doorbell(coalescer, qp->qpn);
 }
 
 /*
@@ -148,7 +163,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	*bad_wr = wr;
 	if (wr || READ_ONCE(qp->state) < IB_QPS_RTS)
 		return -EINVAL;
-	return doorbell_is_needed(qp) ? zroce_qp_doorbell(qp->nic, qp->qpn, NULL) : 0;
+	return ring_doorbell(qp, to_zqp(ibqp)->coalescers);
 }
 
 static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)

@@ -3,7 +3,9 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
+#include <linux/nospec.h>
 
+#include "transport/coalesce.h"
 #include "transport/control.h"
 #include "verbs/context.h"
 #include "verbs/objects.h"
@@ -13,6 +15,7 @@ static void release_doorbell(struct kref *ref)
 {
 	struct zroce_doorbell *doorbell = container_of(ref, struct zroce_doorbell, ref);
 
+	zroce_coalescers_destroy(doorbell->coalescers);
 	put_device(&doorbell->dev->ibdev.dev);
 	kfree(doorbell);
 }
@@ -53,6 +56,23 @@ static noinline long counter_ioctl(struct zroce_doorbell *doorbell, unsigned int
 	return doorbell->ucontext ? get_counters(doorbell, arg) : -EIO;
 }
 
+static long list_ioctl(struct zroce_doorbell *doorbell, unsigned int command, unsigned long arg)
+{
+	unsigned long index = arg >> ZROCE_DOORBELL_LIST_SHIFT;
+	struct zroce_coalescer *coalescer;
+	u32 qpn = arg & ZROCE_QPN_MASK;
+
+	if (index >= ZROCE_DOORBELL_LISTS)
+		return -EINVAL;
+	coalescer = &doorbell->coalescers->of[array_index_nospec(index, ZROCE_DOORBELL_LISTS)];
+	if (command == ZROCE_IOCTL_DOORBELL_MORE)
+		return zroce_coalesce_doorbell(coalescer, qpn);
+	if (qpn)
+		return -EINVAL;
+	zroce_coalesce_flush(coalescer, 0);
+	return 0;
+}
+
 /* This may race with the context's destruction, after which it finds no QP or waiter. */
 static long doorbell_ioctl(struct file *file, unsigned int command, unsigned long arg)
 {
@@ -64,6 +84,9 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 	switch (command) {
 	case ZROCE_IOCTL_DOORBELL:
 		return zroce_qp_doorbell(nic, arg, &doorbell->counters);
+	case ZROCE_IOCTL_DOORBELL_MORE:
+	case ZROCE_IOCTL_FLUSH_DOORBELLS:
+		return list_ioctl(doorbell, command, arg);
 	case ZROCE_IOCTL_CANCEL_TRIGGERED:
 		return zroce_qp_cancel_triggered(nic, arg, &doorbell->counters);
 	case ZROCE_IOCTL_COUNTERS_CHANGED:
@@ -74,6 +97,15 @@ static long doorbell_ioctl(struct file *file, unsigned int command, unsigned lon
 	default:
 		return counter_ioctl(doorbell, command, (void __user *)arg);
 	}
+}
+
+static int doorbell_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct zroce_doorbell *doorbell = file->private_data;
+
+	if (vma->vm_pgoff || vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+	return vm_insert_page(vma, vma->vm_start, virt_to_page(doorbell->coalescers->lists));
 }
 
 static int doorbell_close(struct inode *inode, struct file *file)
@@ -88,6 +120,7 @@ static const struct file_operations doorbell_fops = {
 	.owner = THIS_MODULE,
 	.unlocked_ioctl = doorbell_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = doorbell_mmap,
 	.release = doorbell_close,
 };
 
@@ -133,7 +166,9 @@ static int alloc_ucontext(struct ib_ucontext *ucontext, struct ib_udata *udata)
 	get_device(&ucontext->device->dev);
 	zroce_counters_init(&doorbell->counters);
 	to_zcontext(ucontext)->doorbell = doorbell;
-	err = zroce_doorbell_open(doorbell, respond_in_udata, udata);
+	doorbell->coalescers = zroce_coalescers_create(&doorbell->dev->nic, &doorbell->counters);
+	err = doorbell->coalescers ? zroce_doorbell_open(doorbell, respond_in_udata, udata) :
+				     -ENOMEM;
 	if (err)
 		kref_put(&doorbell->ref, release_doorbell);
 	return err;

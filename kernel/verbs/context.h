@@ -10,6 +10,7 @@ struct zroce_doorbell {
 	struct kref ref;
 	struct zroce_device *dev;	/* stays allocated, but may be unregistered */
 	struct zroce_counters counters;	/* its address also identifies the context's QPs */
+	struct zroce_coalescers *coalescers;
 
 	struct mutex lock;		/* guards the two below */
 	struct ib_ucontext *ucontext;	/* NULL once it is destroyed */

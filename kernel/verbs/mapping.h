@@ -10,6 +10,7 @@
 struct zroce_context {
 	struct ib_ucontext ibcontext;
 	struct zroce_doorbell *doorbell;
+	struct zroce_coalescers *coalescers;	/* with an ABI that has no doorbell file */
 };
 
 #define to_zcontext(ucontext) container_of(ucontext, struct zroce_context, ibcontext)

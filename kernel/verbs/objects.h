@@ -113,6 +113,7 @@ struct zroce_verbs_qp {
 	struct ib_qp ibqp;
 	struct zroce_qp *qp;
 	struct zroce_mapping *mapping;
+	struct zroce_coalescers *coalescers;	/* its context's, with rxe's ABI */
 	struct zroce_mapping *rq_mapping;	/* only if the rings are mapped apart */
 	spinlock_t send_lock;		/* these two serialise a kernel consumer's posts */
 	spinlock_t recv_lock;

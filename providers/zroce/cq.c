@@ -61,6 +61,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 		return zroce_fail(cq, err);
 
 	cq->lock.needed = !(flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) && !(pd && to_zpd(pd)->td);
+	cq->list = zroce_choose_doorbell_list(to_zcontext(context));
 	cq->parent_domain = pd;
 	if (pd)
 		zroce_pd_get(pd);

@@ -56,6 +56,7 @@ static void free_context(struct ibv_context *ibv_context)
 
 	zroce_free_counters(context);
 	pthread_mutex_destroy(&context->counter_lock);
+	zroce_unmap_doorbell_lists(context);
 	close(context->doorbell_fd);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -101,6 +102,7 @@ static struct verbs_context *open_context(struct ibv_device *device, int cmd_fd,
 	}
 
 	context->doorbell_fd = resp.driver.doorbell_fd;
+	zroce_map_doorbell_lists(context);
 	context->imported = imported;
 	pthread_mutex_init(&context->counter_lock, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)

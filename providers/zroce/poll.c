@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Taking completions, with no system call. The ring's own head is the only
- * index kept, so verbs and an accelerator can take turns on one CQ.
+ * Taking completions, with no system call but for deferred doorbells. The ring's own
+ * head is the only index kept, so verbs and an accelerator can take turns on one CQ.
  */
 #include <string.h>
 
@@ -18,6 +18,21 @@ static inline bool is_finished(const struct zrocedv_cq *ring, uint32_t head)
 	uint32_t flags = __atomic_load_n(&ring->control->flags, __ATOMIC_ACQUIRE);
 
 	return unlikely(flags & ZROCE_RING_DEAD) && !__zrocedv_cq_ready(ring, head);
+}
+
+/* A poll has stopped at @head. Return: whether it has drained the ring. */
+static inline bool note_drained(struct zroce_cq *cq, uint32_t head)
+{
+	if (__zrocedv_cq_ready(&cq->ring, head))
+		return false;
+	store_hint(&cq->streaming, false);
+	return true;
+}
+
+/* The program has nothing to do but wait. No lock is held. Return: whether to look again. */
+static inline bool ring_deferred(struct zroce_cq *cq)
+{
+	return unlikely(load_hint(&cq->deferred)) && zroce_ring_deferred(cq);
 }
 
 static inline void read_entry(const struct zroce_cqe *restrict cqe, struct ibv_wc *restrict wc)
@@ -37,9 +52,8 @@ static inline void read_entry(const struct zroce_cqe *restrict cqe, struct ibv_w
 	wc->dlid_path_bits = 0;
 }
 
-static int poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
+static int take_entries(struct zroce_cq *cq, int count, struct ibv_wc *wc)
 {
-	struct zroce_cq *cq = to_zcq(ibv_cq);
 	struct zrocedv_cq ring;
 	uint32_t head;
 	int taken;
@@ -53,7 +67,18 @@ static int poll_cq(struct ibv_cq *ibv_cq, int count, struct ibv_wc *wc)
 		release_up_to(cq, head);
 	else if (is_finished(&ring, head))
 		taken = -EIO;
+	note_drained(cq, head);
 	zroce_unlock(&cq->lock);
+	return taken;
+}
+
+static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	int taken;
+
+	do {
+		taken = take_entries(to_zcq(cq), count, wc);
+	} while (!taken && ring_deferred(to_zcq(cq)));
 	return taken;
 }
 
@@ -68,6 +93,7 @@ static int req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	flags = __atomic_load_n(&cq->ring.control->flags, __ATOMIC_RELAXED);
 	zroce_unlock(&cq->lock);
+	ring_deferred(cq);
 	return flags & ZROCE_RING_DEAD ? EIO : 0;
 }
 
@@ -111,6 +137,16 @@ static inline int next_entry(struct zroce_cq *cq)
 	return 0;
 }
 
+/* The program may have seen the end, and sleep without another poll. */
+static inline void stop_polling(struct zroce_cq *cq)
+{
+	bool drained = note_drained(cq, cq->cursor);
+
+	zroce_unlock(&cq->lock);
+	if (drained)
+		ring_deferred(cq);
+}
+
 int zroce_start_poll(struct ibv_cq_ex *ibv_cq, struct ibv_poll_cq_attr *attr)
 {
 	struct zroce_cq *cq = to_zcq(ibv_cq);
@@ -122,7 +158,7 @@ int zroce_start_poll(struct ibv_cq_ex *ibv_cq, struct ibv_poll_cq_attr *attr)
 	cq->cursor = cq->ring.control->head;
 	err = next_entry(cq);
 	if (err)
-		zroce_unlock(&cq->lock);
+		stop_polling(cq);
 	return err;
 }
 
@@ -140,7 +176,7 @@ static void end_poll(struct ibv_cq_ex *ibv_cq)
 	struct zroce_cq *cq = to_zcq(ibv_cq);
 
 	release_up_to(cq, cq->cursor);
-	zroce_unlock(&cq->lock);
+	stop_polling(cq);
 }
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)

@@ -95,7 +95,6 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 							   struct ibv_send_wr **bad,
 							   enum ibv_mw_type window_type)
 {
-	unsigned int flags = qp->implied_flags;
 	int err = sq_check_state(qp);
 	uint32_t tail;
 
@@ -111,10 +110,9 @@ static inline __attribute__((always_inline)) int post_list(struct zroce_qp *qp,
 			*bad = wr;
 			break;
 		}
-		flags |= wr->send_flags;
 	}
-	if (wq_publish_and_unlock(&qp->sq, tail, flags))
-		ring_doorbell(qp);
+	if (wq_publish_and_unlock(&qp->sq, tail))
+		zroce_ring_for_sends(qp);
 	return unlikely(err) ? zroce_send_refused(qp, wr, err) : 0;
 }
 
@@ -175,7 +173,7 @@ static inline int post_receives(struct zroce_wq *rq, const struct zroce_qp *qp,
 			break;
 		}
 	}
-	if (unlikely(wq_publish_and_unlock(rq, tail, 0)) && qp)
+	if (unlikely(wq_publish_and_unlock(rq, tail)) && qp)
 		ring_doorbell(qp);
 	return err;
 }

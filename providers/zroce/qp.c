@@ -179,7 +179,6 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp->sq.lock.needed = !to_zpd(attr->pd)->td;
 	qp->rq.lock.needed = qp->sq.lock.needed;
 	qp->max_inline = attr->cap.max_inline_data;
-	qp->implied_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
 	qp->opcodes = opcodes_of(attr->qp_type);
 	qp->srqn_mask = attr->qp_type == IBV_QPT_XRC_SEND ? SRQN_MASK : 0;
 	qp->doorbell_fd = to_zcontext(context)->doorbell_fd;
@@ -253,11 +252,20 @@ static void forget_reservations(struct zroce_wq *wq)
 		wq->ring.control->claimed = wq->ring.control->tail;
 }
 
+/* What the program has posted should leave before the QP changes or goes. */
+static void ring_deferred(struct ibv_qp *qp)
+{
+	if (qp->send_cq)
+		zroce_ring_deferred(to_zcq(qp->send_cq));
+}
+
 static int modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct zroce_qp *qp = to_zqp(ibv_qp);
-	int err = modify_command(ibv_qp, attr, mask);
+	int err;
 
+	ring_deferred(ibv_qp);
+	err = modify_command(ibv_qp, attr, mask);
 	if (err)
 		return err;
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
@@ -282,8 +290,10 @@ static int modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr
 static int destroy_qp(struct ibv_qp *ibv_qp)
 {
 	struct zroce_qp *qp = to_zqp(ibv_qp);
-	int err = ibv_cmd_destroy_qp(ibv_qp);
+	int err;
 
+	ring_deferred(ibv_qp);
+	err = ibv_cmd_destroy_qp(ibv_qp);
 	if (err)
 		return err;
 	discard_completions(ibv_qp);

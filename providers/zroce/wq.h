@@ -26,12 +26,8 @@ static inline bool wq_is_full(const struct zroce_wq *wq, uint32_t tail)
 	return tail - head >= wq->ring.slot_count;
 }
 
-/*
- * Hand over the slots before @tail, unlock, and say whether the kernel needs telling.
- * @send_flags are those of all the requests together.
- */
-static inline bool wq_publish_and_unlock(struct zroce_wq *wq, uint32_t tail,
-					 unsigned int send_flags)
+/* Hand over the slots before @tail, unlock, and say whether the kernel needs telling. */
+static inline bool wq_publish_and_unlock(struct zroce_wq *wq, uint32_t tail)
 {
 	struct zroce_wq_control *control = wq->ring.control;
 	uint32_t flags;
@@ -41,9 +37,7 @@ static inline bool wq_publish_and_unlock(struct zroce_wq *wq, uint32_t tail,
 	__atomic_store_n(&control->tail, tail, __ATOMIC_SEQ_CST);
 	flags = __atomic_load_n(&control->flags, __ATOMIC_SEQ_CST);
 	zroce_unlock(&wq->lock);
-	return flags & ZROCE_RING_NEED_DOORBELL ||
-	       (flags & ZROCE_RING_GATHERING &&
-		send_flags & (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED));
+	return flags & (ZROCE_RING_NEED_DOORBELL | ZROCE_RING_GATHERING);
 }
 
 /* Called with no lock held, since the call does the sending. */

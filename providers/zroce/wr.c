@@ -21,7 +21,6 @@ static void wr_start(struct ibv_qp_ex *ibv_qp)
 	zroce_lock(&qp->sq.lock);
 	qp->batch = (struct zroce_batch){
 		.tail = qp->sq.ring.control->tail,
-		.flags = qp->implied_flags,
 		.error = sq_check_state(qp),
 	};
 }
@@ -40,8 +39,8 @@ static int wr_complete(struct ibv_qp_ex *ibv_qp)
 		wr_abort(ibv_qp);
 		return zroce_send_refused(qp, NULL, err);
 	}
-	if (wq_publish_and_unlock(&qp->sq, qp->batch.tail, qp->batch.flags))
-		ring_doorbell(qp);
+	if (wq_publish_and_unlock(&qp->sq, qp->batch.tail))
+		zroce_ring_for_sends(qp);
 	return 0;
 }
 
@@ -58,7 +57,6 @@ static inline struct zroce_send_wqe *begin(struct ibv_qp_ex *ibv_qp, uint8_t opc
 	wqe = sq_begin(qp, qp->batch.tail++, ibv_qp->wr_id, opcode, ibv_qp->wr_flags);
 	wqe->rkey = rkey;
 	wqe->remote_addr = remote_addr;
-	qp->batch.flags |= ibv_qp->wr_flags;
 	qp->batch.wqe = wqe;
 	return wqe;
 }

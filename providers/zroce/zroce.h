@@ -16,10 +16,16 @@
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define unlikely(condition)	__builtin_expect(!!(condition), 0)
 
+/* For what threads share with no lock, because a stale value costs only time. */
+#define load_hint(place)		__atomic_load_n(place, __ATOMIC_RELAXED)
+#define store_hint(place, value)	__atomic_store_n(place, value, __ATOMIC_RELAXED)
+
 /* libibverbs grows verbs_context at its front, so ibv_context is not at offset 0. */
 struct zroce_context {
 	struct verbs_context verbs;
 	int doorbell_fd;
+	struct zroce_doorbell_list *lists;	/* NULL if the driver has none */
+	unsigned int next_list;
 	bool imported;
 	struct zroce_counter_table *counters;	/* made on first use, under counter_lock */
 	pthread_mutex_t counter_lock;
@@ -57,6 +63,10 @@ struct zroce_cq {
 	const struct zroce_cqe *entry;		/* likewise */
 	struct zroce_mapping mapping;
 	struct ibv_pd *parent_domain;
+
+	struct zroce_doorbell_list *list;	/* for the QPs whose sends complete here */
+	struct zroce_doorbell_list *deferred;	/* may hold the doorbell of one of its QPs */
+	bool streaming;				/* not drained since the last post */
 };
 
 struct zroce_wq {
@@ -76,7 +86,6 @@ struct zroce_srq {
 struct zroce_batch {
 	struct zroce_send_wqe *wqe;		/* the latest, or NULL after an error */
 	uint32_t tail;
-	unsigned int flags;			/* of all its requests */
 	int error;
 };
 
@@ -88,7 +97,6 @@ struct zroce_qp {
 	uint32_t opcodes;			/* a bit for each that ibv_post_send() takes */
 	uint32_t max_inline;
 	uint32_t srqn_mask;			/* 0 but for XRC */
-	unsigned int implied_flags;		/* of every send request */
 	int doorbell_fd;
 	uint32_t rate_limit;
 	struct zroce_mapping mapping;
@@ -155,6 +163,13 @@ int zroce_query_dm(struct ibv_context *context, uint32_t handle, struct zroce_dm
 /* domain.c */
 void zroce_pd_get(struct ibv_pd *pd);
 void zroce_pd_put(struct ibv_pd *pd);
+
+/* doorbell.c */
+void zroce_map_doorbell_lists(struct zroce_context *context);
+void zroce_unmap_doorbell_lists(struct zroce_context *context);
+struct zroce_doorbell_list *zroce_choose_doorbell_list(struct zroce_context *context);
+void zroce_ring_for_sends(struct zroce_qp *qp);
+bool zroce_ring_deferred(struct zroce_cq *cq);
 
 /* ring.c */
 int zroce_map(struct ibv_context *context, const struct zroce_mmap_info *info,

@@ -2,7 +2,8 @@
 #
 # The simulator: the driver's own sources, on a shim that stands in for the kernel.
 
-SIM_DRIVER := $(filter-out %/poller.c,$(wildcard kernel/transport/*.c kernel/transport/*/*.c)) \
+SIM_DRIVER := $(filter-out %/coalesce.c %/poller.c, \
+		$(wildcard kernel/transport/*.c kernel/transport/*/*.c)) \
 	$(wildcard kernel/memory/*.c) $(addprefix kernel/queue/,counter.c cq.c request.c rq.c sq.c) \
 	$(addprefix kernel/wire/,headers.c icrc.c outer.c packet.c peer.c rx.c scratch.c tx.c) \
 	$(addprefix kernel/why/,record.c suspect.c words.c)

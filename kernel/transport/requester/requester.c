@@ -4,7 +4,6 @@
  *
  *   resume    the end of an RNR wait, or of a pause after the stack refused a batch
  *   pace      the start of the slice that the pacer has booked, or a large window's next part
- *   coalesce  the end of a period in which small requests need no doorbell
  *   probe     about a round trip after the last sign of life
  *   reorder   when early responses are given up
  *   timeout   the QP's ACK timeout after the last progress
@@ -67,7 +66,6 @@ void zroce_requester_reset(struct zroce_qp *qp)
 	zroce_requester_set_psn(qp, 0);
 	zroce_requester_rate_changed(qp);
 	req->gso = (struct zroce_gso_fallback) {};
-	req->coalesce = (struct zroce_coalesce) {};
 }
 
 void zroce_requester_rate_changed(struct zroce_qp *qp)
@@ -277,13 +275,10 @@ static bool paused(struct zroce_requester *req, u64 now)
 /* The send queue was empty. Return: false if a request has come since that may not ring. */
 static bool go_idle(struct zroce_run *run)
 {
-	bool one_small = run->packets == 1 && run->budget == ZROCE_RUN_BUDGET - ZROCE_REQUEST_COST;
 	struct zroce_qp *qp = run->qp;
 
 	if (unlikely(qp->req.waiter.backlogged))
 		zroce_peer_leave(qp->peer, &qp->req.waiter);
-	if ((one_small || qp->req.coalesce.until) && zroce_coalesce(qp, one_small, run->now))
-		return true;
 	return zroce_sq_go_idle(&qp->sq) || READ_ONCE(qp->state) != IB_QPS_RTS;
 }
 

@@ -13,7 +13,6 @@
 #include "transport/recovery/pacer.h"
 #include "transport/recovery/reorder.h"
 #include "transport/recovery/retry.h"
-#include "transport/requester/coalesce.h"
 #include "transport/requester/wqe.h"
 #include "transport/timer.h"
 
@@ -27,7 +26,6 @@ struct zroce_requester {
 	struct zroce_cwnd cwnd;
 	struct zroce_gso_fallback gso;
 	struct zroce_zerocopy zerocopy;
-	struct zroce_coalesce coalesce;
 	struct zroce_slice slice;
 	struct zroce_rtt rtt;
 	struct zroce_bdp bdp;

@@ -303,19 +303,16 @@ void endpoint_write(struct endpoint *end, const struct zroce_send_wqe *wqe, cons
 
 	*slot = *wqe;
 	memcpy(slot + 1, data, size);
-	end->urgent |= wqe->flags & ZROCE_SEND_SIGNALED;
 }
 
 void endpoint_publish(struct endpoint *end)
 {
 	struct zroce_wq_control *wq = end->qp->sq.ring.wq;
-	u32 wanted = ZROCE_RING_NEED_DOORBELL | (end->urgent ? ZROCE_RING_GATHERING : 0);
 
 	if (!end->unpublished)
 		return;
 	wq->tail += xchg(&end->unpublished, 0);
-	end->urgent = false;
-	if (wq->flags & wanted)
+	if (wq->flags & ZROCE_RING_NEED_DOORBELL)
 		sim_assert(!zroce_qp_doorbell(&end->host->nic, end->qpn, &end->owner));
 }
 

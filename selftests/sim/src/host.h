@@ -43,7 +43,6 @@ struct endpoint {
 	struct zroce_xrc_srq xrc;	/* for an XRC target */
 	u32 qpn;
 	u32 unpublished;		/* requests written beyond the ring's tail */
-	bool urgent;			/* one of them is signalled */
 	u32 events;			/* a bit for each type of asynchronous event */
 	struct event wakeup;		/* runs when the CQ has news */
 	u32 wakeup_delay;
