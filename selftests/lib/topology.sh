@@ -110,6 +110,22 @@ join_pair() {
 # pair [MTU]
 pair() { ip netns add a && join_pair "${1:-1500}" "$zr0" zroce; }
 
+# A qdisc in the switch sits behind the point where a sender cuts its batches into packets.
+#
+#   +-- a --------+     +-- switch -------------+     +-- b --------+
+#   | zr0 on eth0 |-----| to_a -- bridge -- to_b |-----| zr1 on eth0 |
+#   +-------------+     +-----------------------+     +-------------+
+switched_pair() {
+	printf 'netns add %s\n' a b switch | ip -batch - &&
+		ip -n switch -batch - <<-EOF || return
+			link add bridge up type bridge mcast_snooping 0
+			link add to_a up master bridge type veth peer name eth0 netns a
+			link add to_b up master bridge type veth peer name eth0 netns b
+		EOF
+	address_host a 1 && address_host b 2 &&
+		add_device a 1 "$zr0" zroce && add_device b 2 "$zr1" zroce
+}
+
 # rxe_pair [MTU]: rxe works only in the initial namespace, so "a" names that.
 rxe_pair() { modprobe rdma_rxe && ip netns attach a 1 && join_pair "${1:-1500}" rxe0 rxe; }
 

@@ -47,28 +47,38 @@ both_pods_connect() {
 # traffic ENDPOINT ENDPOINT
 traffic() { build/selftests/rc/data -q -p 10 -t sizes.write -t sizes.read "$@"; }
 
-# second_nic: eth1 of namespace a, on the subnet of its eth0, with the device zr2. Its cable
-# leads to b's eth1 and zr3. Both hosts' tables name eth0 first for the whole subnet.
+# second_nic: a and b each get an eth1 on the switch and subnet of their eth0, with the devices
+# zr2 and zr3. Both hosts' tables name eth0 first for the whole subnet.
 second_nic() {
 	local ns number=3
 
-	ip -n a link add eth1 type veth peer name eth1 netns b || return
 	for ns in a b; do
-		in_ns "$ns" sysctl -q net.ipv4.conf.all.arp_ignore=1 &&
+		ip -n switch link add "second_$ns" up master bridge type veth peer eth1 netns "$ns" &&
+			in_ns "$ns" sysctl -q net.ipv4.conf.all.arp_ignore=1 &&
 			ip -n "$ns" link set eth1 up &&
 			ip -n "$ns" address add "10.0.0.$number/24" dev eth1 metric 2000 &&
-			ip -n "$ns" address add "fd00::$number/64" dev eth1 nodad &&
+			ip -n "$ns" address add "fd00::$number/64" dev eth1 metric 2000 nodad &&
 			in_ns "$ns" rdma link add "zr$((number - 1))" type zroce netdev eth1 || return
 		number=4
 	done
 	wait_until gid_index zr2 fd00::3 && wait_until gid_index zr3 fd00::4
 }
 
-# For any driver, ib_core resolves an IPv6 neighbour by the route with the best metric.
-# These cables share no switch, so that neighbour is made up. Nobody has its MAC address.
-prefer_eth0() {
-	ip -n a address change fd00::3/64 dev eth1 metric 2000 nodad &&
-		ip -n a neighbour replace fd00::4 dev eth0 lladdr 02:00:00:00:00:09
+# The two eth1 get a switch of their own.
+second_switch() {
+	ip -n switch -batch - <<-EOF && ip -n a neighbour flush all && ip -n b neighbour flush all
+		link add second up type bridge mcast_snooping 0
+		link set second_a master second
+		link set second_b master second
+	EOF
+}
+
+# For any driver, ib_core seeks an IPv6 neighbour where the table prefers, and eth0 now has none.
+# source_rule add|delete
+source_rule() {
+	ip -n a -6 rule "$1" from fd00::3 table 3 && ip -n a route "$1" fd00::/64 dev eth1 table 3 &&
+		ip -n b -6 rule "$1" from fd00::4 table 4 &&
+		ip -n b route "$1" fd00::/64 dev eth1 table 4
 }
 
 bytes_sent() { in_ns a cat "/sys/class/net/$1/statistics/tx_bytes"; }
@@ -128,7 +138,31 @@ vrf_is_sealed() {
 		(($(counter zr0 rx_packets) == heard)) && ip -n b route delete 10.0.0.1
 }
 
-check "two devices" pair || finish
+# kernel_has TYPE: links of that type, or else a skip.
+kernel_has() {
+	modprobe -q "$1" || ! skip "$1" "this kernel has no $1"
+}
+
+vrf_tests() {
+	check "the NIC joins a VRF" enter_vrf || return
+	for family in 4 6; do
+		check "IPv$family: its device works there" unheard_outside zr2/$family zr3/$family
+		check "IPv$family: so does the one outside" traffic "zr0/$family" "zr1/$family"
+	done
+	check "two of its QPs talk by the local path" traffic zr2/4 zr2/4
+	setting zr2 local_path 0
+	for family in 4 6; do
+		check "IPv$family: and by packets" unheard_outside zr2/$family zr2/$family
+	done
+	# IPv4 itself would take such a source for a forgery.
+	in_ns a sysctl -q net.ipv4.conf.all.accept_local=1
+	check "IPv4: its peer's address may be local outside the VRF" \
+		shadowed 10.0.0.4/32 unheard_outside zr2/4 zr3/4
+	check "IPv6: likewise" shadowed fd00::4/128 unheard_outside zr2/6 zr3/6
+	check "the VRF's packets reach no device outside it" vrf_is_sealed
+}
+
+check "two devices" switched_pair || finish
 for file in board_id hca_type; do
 	check "sysfs has $file" has_line zr0 $file zroce
 done
@@ -146,28 +180,17 @@ check "a second NIC on the same subnet" second_nic || finish
 for family in 4 6; do
 	check "IPv$family: its device sends by it" sends_by_eth1 $family
 done
-check "eth0 gets the better IPv6 route" prefer_eth0 || finish
-check "IPv6: the device still sends by its own NIC" sends_by_eth1 6
-check "the NIC joins a VRF" enter_vrf || finish
-for family in 4 6; do
-	check "IPv$family: its device works there" unheard_outside zr2/$family zr3/$family
-	check "IPv$family: so does the one outside" traffic "zr0/$family" "zr1/$family"
-done
-check "two of its QPs talk by the local path" traffic zr2/4 zr2/4
-setting zr2 local_path 0
-for family in 4 6; do
-	check "IPv$family: and by packets" unheard_outside zr2/$family zr2/$family
-done
-# IPv4 itself would take such a source for a forgery.
-in_ns a sysctl -q net.ipv4.conf.all.accept_local=1
-check "IPv4: its peer's address may be local outside the VRF" \
-	shadowed 10.0.0.4/32 unheard_outside zr2/4 zr3/4
-check "IPv6: likewise" shadowed fd00::4/128 unheard_outside zr2/6 zr3/6
-check "the VRF's packets reach no device outside it" vrf_is_sealed
+check "the NIC moves to a switch of its own" second_switch || finish
+check "IPv4: its device still sends by it" sends_by_eth1 4
+check "a rule for each IPv6 source" source_rule add
+check "IPv6: so it does with that" sends_by_eth1 6
+source_rule delete
+! kernel_has vrf || vrf_tests
 rdma link delete zr3
 ip -n a link delete eth1
 
 rdma link delete zr0
+kernel_has ipvlan || finish
 check "a pod on an ipvlan" pod 11 || finish
 check "a second" pod 12 || finish
 check "both connect to one server at once" both_pods_connect

@@ -1,12 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
 #
-# What the faults and debug groups share. "switched_pair" builds this, so that a
-# qdisc can sit behind the point where a sender cuts its batches into packets:
-#
-#   +-- a --------+     +-- switch -------------+     +-- b --------+
-#   | zr0 on eth0 |-----| to_a -- bridge -- to_b |-----| zr1 on eth0 |
-#   +-------------+     +-----------------------+     +-------------+
+# What the faults and debug groups share.
 # shellcheck source=selftests/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../lib.sh"
 
@@ -22,17 +17,6 @@ program() { subtests "$1" "$faults/$2" "${flags[@]}" "${@:3}"; }
 traffic() { "$faults/traffic" "${flags[@]}" -t brief "$@"; }
 
 set_both() { setting zr0 "$1" "$2" && setting zr1 "$1" "$2"; }
-
-switched_pair() {
-	printf 'netns add %s\n' a b switch | ip -batch - &&
-		ip -n switch -batch - <<-EOF || return
-			link add bridge up type bridge mcast_snooping 0
-			link add to_a up master bridge type veth peer name eth0 netns a
-			link add to_b up master bridge type veth peer name eth0 netns b
-		EOF
-	address_host a 1 && address_host b 2 &&
-		add_device a 1 zr0 zroce && add_device b 2 zr1 zroce
-}
 
 # batches on|off: whether they leave the hosts whole.
 batches() {
