@@ -28,7 +28,7 @@ MODULE_DIR = $(DESTDIR)/lib/modules/$(RELEASE)/updates
 UNIT_DIR := $(DESTDIR)/usr/lib/systemd/system
 # The command's files, with the module's source, which "zroce run" builds for its guest.
 TOOL_DIR := $(DESTDIR)/usr/lib/zroce
-TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest
+TOOL_FILES := Kbuild kernel uapi tools/zroce $(wildcard tools/cli/*.py) tools/guest tools/nics
 
 PROVIDER := $(MAKE) -C providers/zroce O=$(CURDIR)/build$(if $(PREFIX),/prefix)
 NEED := tools/guest/host.sh $(KERNEL) && tools/guest/packages.sh tools/guest/packages

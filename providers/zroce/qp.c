@@ -179,6 +179,7 @@ struct ibv_qp *zroce_create_qp(struct ibv_context *context, struct ibv_qp_init_a
 	qp->sq.lock.needed = !to_zpd(attr->pd)->td;
 	qp->rq.lock.needed = qp->sq.lock.needed;
 	qp->max_inline = attr->cap.max_inline_data;
+	qp->signal_all = attr->sq_sig_all;
 	qp->opcodes = opcodes_of(attr->qp_type);
 	qp->srqn_mask = attr->qp_type == IBV_QPT_XRC_SEND ? SRQN_MASK : 0;
 	qp->doorbell_fd = to_zcontext(context)->doorbell_fd;

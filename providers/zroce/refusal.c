@@ -205,7 +205,7 @@ static bool is_news(struct zroce_wq *wq, int err)
 static bool is_full_of_unsignalled(const struct zroce_qp *qp)
 {
 	const struct zrocedv_wq *ring = &qp->sq.ring;
-	unsigned int flags = qp->implied_flags;
+	unsigned int flags = qp->signal_all ? IBV_SEND_SIGNALED : 0;
 
 	for (uint32_t i = 0; i < ring->slot_count; i++)
 		flags |= ((struct zroce_send_wqe *)zrocedv_wq_slot(ring, i))->flags;

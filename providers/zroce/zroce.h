@@ -97,6 +97,7 @@ struct zroce_qp {
 	uint32_t opcodes;			/* a bit for each that ibv_post_send() takes */
 	uint32_t max_inline;
 	uint32_t srqn_mask;			/* 0 but for XRC */
+	bool signal_all;
 	int doorbell_fd;
 	uint32_t rate_limit;
 	struct zroce_mapping mapping;

@@ -6,7 +6,7 @@ import os
 import time
 from typing import Optional
 
-from . import findings, system
+from . import findings, like, system
 from .common import Commands, Failure, say
 from .findings import FAIL, Finding
 from .system import Device, Gid
@@ -24,6 +24,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--name", help="the device's name (default: the first free zr<N>)")
     parser.add_argument("--no-wait", action="store_true",
                         help="only add the device: the link may be down, and have no address")
+    like.add_option(parser)
     parser.set_defaults(handler=up)
 
     parser = commands.add_parser(
@@ -103,6 +104,9 @@ def up(args: argparse.Namespace) -> int:
     device = present[0] if present else add(args.netdev, args.name)
     if args.name not in (None, device.name):
         raise Failure(f"{args.netdev} has a zroce device already, named {device.name}")
+    for name, value in args.like.items():
+        require_root(f"up {args.netdev} --like ...")
+        (system.DEVICES / device.name / "zroce" / name).write_text(str(value))
     print(f"device: {device.name} on {device.netdev}", flush=True)
     warn(findings.rival(device))
     if args.no_wait:

@@ -4,7 +4,7 @@ import argparse
 import signal
 import sys
 
-from . import check, link, run, top
+from . import check, fault, link, run, top, why
 from .common import Failure, say, version
 
 
@@ -16,7 +16,7 @@ def main() -> int:
     parser.add_argument("--version", action="version", version=f"zroce {version()}")
     parser.set_defaults(failure_status=1)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in link, check, top, run:
+    for module in link, check, why, top, fault, run:
         module.register(commands)
     args = parser.parse_args()
     # Unwind, so that a guest does not outlive us.

@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 from typing import BinaryIO, Callable
 
-from . import image, machine, uml
+from . import image, like, machine, uml, why
 from .common import Commands, Failure, integer, program, say
 
 RUNNER_FAILED = 125
@@ -60,6 +60,11 @@ def register(commands: Commands) -> None:
         help="delay each packet, one way: 500us, 2ms")
     add("--rate", type=quantity("[kmg]bit", "a rate such as 100mbit or 1gbit"), metavar="RATE",
         help="limit each host's link: 100mbit, 1gbit")
+    add("--worst-case", action="store_true",
+        help="have the devices do the least convenient thing that verbs allows")
+    add("--seed", type=integer(0, 2**32 - 1), default=1, metavar="N",
+        help="what --worst-case draws its delays from (default 1)")
+    like.add_option(parser)
     add("--kernel", default="6.12", metavar="K",
         help="6.1, 6.12 (default), 7.3, uml (User-Mode Linux, which is fast without KVM), "
         "cloud, rt, debug, or the path of a kernel directory")
@@ -83,7 +88,9 @@ def assignments(values: dict[str, object]) -> bytes:
 def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, terminal: bool) -> None:
     module = image.build_module(kernel)
     size = shutil.get_terminal_size()
+    parameters = {**args.like, "worst_case": int(args.worst_case), "worst_case_seed": args.seed}
     settings = assignments({
+        "parameters": " ".join(f"{name}={value}" for name, value in parameters.items()),
         "work": Path.cwd(), "guest": image.GUEST, "modules": kernel.modules, "module": module,
         "provider": image.build_provider(), "hosts": args.hosts,
         "isolate": "yes" if args.isolate else "", "as_rxe": "yes" if args.as_rxe else "",
@@ -101,7 +108,7 @@ def write_job(job: Path, args: argparse.Namespace, kernel: image.Kernel, termina
     for name, words in (("environment", [f"{key}={value}" for key, value in environment.items()]),
                         ("command", args.command)):
         (job / name).write_bytes(b"".join(os.fsencode(word) + b"\0" for word in words))
-    for name in "stdout", "stderr", "console":
+    for name in "stdout", "stderr", "console", "why":
         (job / name).touch()
 
 
@@ -132,7 +139,7 @@ def complaint_in(job: Path) -> str:
     return "\n".join(console[found.start():].splitlines()[:200]) if found else ""
 
 
-def verdict(job: Path) -> int:
+def verdict(job: Path, worst_case: bool) -> int:
     if complaint := complaint_in(job):
         raise Failure(f"the guest's kernel complained:\n{complaint}")
     if not (job / "status").exists():
@@ -142,7 +149,12 @@ def verdict(job: Path) -> int:
     if (job / "idle").exists():
         say("no RDMA packet went between the hosts. If you meant some to, both ends may have "
             "taken the same device: give --isolate")
-    return int((job / "status").read_text())
+    status = int((job / "status").read_text())
+    for cause in why.read(job / "why"):
+        # A program can make these two mistakes and still succeed.
+        if status or worst_case and cause.cause in ("buffer_changed", "early_dereg"):
+            say(str(cause))
+    return status
 
 
 def run(args: argparse.Namespace) -> int:
@@ -169,4 +181,4 @@ def run(args: argparse.Namespace) -> int:
             if complaint := complaint_in(job):
                 print(complaint, file=sys.stderr)
             raise
-        return verdict(job)
+        return verdict(job, args.worst_case)

@@ -18,6 +18,9 @@ COLUMNS = (("TX Mbit/s", "tx_bytes", 8e-6), ("RX Mbit/s", "rx_bytes", 8e-6),
            ("LOCAL Mbit/s", "local_bytes", 8e-6), ("TX pkt/s", "tx_packets", 1),
            ("RX pkt/s", "rx_packets", 1), ("RESENT/s", "tx_resent_packets", 1),
            ("DROPS/s", "drops", 1))
+# These mean that a program has made a mistake, and get a line each once they occur.
+MISTAKES = {"rx_refused_requests": "requests refused", "out_of_buffer": "waits for a receive",
+            "failed_completions": "failed completions"}
 
 
 def seconds(text: str) -> float:
@@ -29,8 +32,8 @@ def seconds(text: str) -> float:
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
-        "top", help="watch rates, resends and drops",
-        description="Show each zroce device's rates, resends and drops, until interrupted.")
+        "top", help="watch rates, resends, drops and failures",
+        description="Show each zroce device's rates, resends, drops and failures, until interrupted.")
     parser.add_argument("--interval", type=seconds, default=1.0, metavar="SECONDS",
                         help="between reports (default 1)")
     parser.add_argument("--count", type=integer(1, sys.maxsize), metavar="N",
@@ -67,6 +70,8 @@ def table(devices: dict[str, Any]) -> str:
         rate, total = device["per_second"], device["total"]
         lines.append(f"{name:8}" + "".join(f" {rate[key] * scale:{max(9, len(heading))}.1f}"
                                            for heading, key, scale in COLUMNS))
+        lines += [f"  {words}: {rate[key]:.1f}/s, {total[key]} in all; see zroce why"
+                  for key, words in MISTAKES.items() if total.get(key)]
         lines += [f"  {key}: {rate[key]:.1f}/s, {total[key]} in all"
                   for key in total if is_drop(key) and total[key]]
     return "\n".join(lines)

@@ -24,7 +24,8 @@ load() {
 	busybox chmod 666 /dev/infiniband/rdma_cm
 	# shellcheck disable=SC2046
 	modprobe -a ib_core $(modinfo -F depends "$module" | busybox tr , ' ')
-	insmod "$module"
+	# shellcheck disable=SC2086
+	insmod "$module" $parameters
 	teach_modprobe
 	[ -z "$as_rxe" ] || insmod built/rdma_rxe.ko
 	busybox mkdir bin
@@ -43,9 +44,9 @@ load() {
 teach_modprobe() {
 	busybox mkdir -p /run/modprobe.d
 	busybox ln -s "${module%/*}" built
-	busybox cat >/run/modprobe.d/zroce.conf <<-'EOF'
+	busybox cat >/run/modprobe.d/zroce.conf <<-EOF
 		alias rdma-link-zroce zroce
-		install zroce /sbin/modprobe -qi zroce || /sbin/insmod /run/zroce/built/zroce.ko
+		install zroce /sbin/modprobe -qi zroce || /sbin/insmod $PWD/built/zroce.ko $parameters
 	EOF
 	[ -z "$as_rxe" ] || busybox cat >>/run/modprobe.d/zroce.conf <<-'EOF'
 		alias rdma-link-rxe rdma_rxe
@@ -110,6 +111,7 @@ else
 	(run_command) </dev/null >&3 2>&4 3>&- 4>&-
 	status=$?
 	! wire_was_idle || : >job/idle
+	[ ! -e /proc/driver/zroce_why ] || busybox cat /proc/driver/zroce_why >job/why
 fi
 
 # The pipes drain once nobody holds them; do not wait for ever on the unkillable.
