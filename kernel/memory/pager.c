@@ -103,6 +103,7 @@ bool zroce_pager_fetch(struct zroce_pager *pager, const struct zroce_cursor *at,
 		pager->fault = create_fault(&wanted, GFP_ATOMIC | __GFP_NOWARN);
 		WRITE_ONCE(pager->state, pager->fault ? ZROCE_PAGER_BUSY : ZROCE_PAGER_IDLE);
 		if (pager->fault) {
+			pager->began_at = ktime_get_ns();
 			pager->fault->pager = pager;
 			pager->fault->psn = psn;
 			queue_work(fault_queue, &pager->fault->work);

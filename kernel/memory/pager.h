@@ -17,6 +17,7 @@ enum zroce_pager_state {
 struct zroce_pager {
 	enum zroce_pager_state state;
 	u32 psn;
+	u64 began_at;
 	u64 failed_at;
 	struct zroce_fault *fault;
 	void (*wake)(struct zroce_pager *pager);	/* it is no longer busy */

@@ -125,9 +125,10 @@ void zroce_explain_drop(const struct zroce_nic *nic, const struct zroce_qp *qp,
 			  zroce_state_name(READ_ONCE(qp->state)));
 }
 
-/* Either half may call this, whenever it finds that packet @psn is still waiting for a page. */
-void zroce_explain_page_wait(const struct zroce_qp *qp, u32 psn)
+/* The owner of @pager calls this whenever it finds that a packet is still waiting for it. */
+void zroce_explain_page_wait(const struct zroce_qp *qp, const struct zroce_pager *pager)
 {
-	if (zroce_suspect(zroce_place_of(qp), ZROCE_CAUSE_SLOW_PAGE, psn, ZROCE_STALL_NS))
+	if (READ_ONCE(pager->state) == ZROCE_PAGER_BUSY &&
+	    ktime_get_ns() >= pager->began_at + ZROCE_STALL_NS)
 		zroce_why(&qp->who, ZROCE_CAUSE_SLOW_PAGE, "has waited a second for a page fault");
 }

@@ -18,8 +18,8 @@
 struct suspect {
 	struct in6_addr address;
 	u32 qpn;
-	u32 psn;
 	u16 cause;
+	u64 request;
 	u64 since;
 	u64 latest;
 };
@@ -48,17 +48,17 @@ static bool is_at(const struct suspect *suspect, struct zroce_place place)
 	return suspect->qpn == place.qpn && ipv6_addr_equal(&suspect->address, place.address);
 }
 
-/* Return: true once in each @patience, in ns, for which @cause has held up the same @psn. */
-bool zroce_suspect(struct zroce_place place, u16 cause, u32 psn, u64 patience)
+/* Return: true once in each @patience, in ns, for which @cause has held up the same @request. */
+bool zroce_suspect(struct zroce_place place, u16 cause, u64 request, u64 patience)
 {
 	struct suspect *suspect = slot_of(place);
 	u64 now = ktime_get_ns();
 	bool lasts;
 
 	spin_lock(&suspect_lock);
-	if (!is_at(suspect, place) || suspect->cause != cause || suspect->psn != psn ||
+	if (!is_at(suspect, place) || suspect->cause != cause || suspect->request != request ||
 	    now > suspect->latest + MEMORY_NS)
-		*suspect = (struct suspect) { *place.address, place.qpn, psn, cause, now };
+		*suspect = (struct suspect) { *place.address, place.qpn, cause, request, now };
 	suspect->latest = now;
 	lasts = now >= suspect->since + patience;
 	if (lasts)

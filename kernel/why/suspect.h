@@ -13,7 +13,7 @@ struct zroce_place {
 
 int zroce_suspects_init(void);
 void zroce_suspects_exit(void);
-bool zroce_suspect(struct zroce_place place, u16 cause, u32 psn, u64 patience);
+bool zroce_suspect(struct zroce_place place, u16 cause, u64 request, u64 patience);
 u16 zroce_suspected(struct zroce_place place, u64 since);
 
 #endif

@@ -13,7 +13,7 @@ ip link add eth0 type veth peer name eth1
 help_is_complete() {
 	local name option
 
-	for name in up down check top run; do
+	for name in up down check why top fault run; do
 		says 0 "^usage: zroce $name" zroce "$name" --help || return
 		while read -r option; do
 			grep -Fq -- "${option//-/\\-}" tools/zroce.1 || ! echo "no $option in zroce(1)" || return

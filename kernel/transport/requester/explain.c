@@ -26,7 +26,7 @@ static u16 ask_peer(struct zroce_qp *qp, const char *event)
 	struct zroce_place peer = { &qp->path.daddr, qp->dest_qpn };
 	u16 cause = zroce_suspected(peer, qp->req.findings.connected_at);
 
-	if (cause == ZROCE_CAUSE_NO_RECEIVE || cause == ZROCE_CAUSE_SLOW_PAGE || !cause)
+	if (cause == ZROCE_CAUSE_NO_RECEIVE || !cause)
 		return 0;
 	return zroce_why(&qp->who, cause, "%s: its peer, QP %u on this host, %s", event,
 			 qp->dest_qpn, zroce_words_of(cause)->of_peer);

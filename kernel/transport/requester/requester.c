@@ -392,8 +392,7 @@ static bool awaited_page(const struct zroce_qp *qp, struct zroce_pager *pager)
 {
 	enum zroce_pager_state state = zroce_pager_in_use(pager) ? zroce_pager_state(pager) : 0;
 
-	if (state == ZROCE_PAGER_BUSY)
-		zroce_explain_page_wait(qp, pager->psn);
+	zroce_explain_page_wait(qp, pager);
 	return state == ZROCE_PAGER_BUSY || state == ZROCE_PAGER_DONE;
 }
 

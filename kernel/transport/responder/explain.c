@@ -105,6 +105,8 @@ static u16 explain(struct zroce_qp *qp, const struct zroce_packet *pkt, enum zro
 noinline void zroce_explain_refusal(struct zroce_qp *qp, const struct zroce_packet *pkt,
 				    enum zroce_outcome outcome)
 {
+	/* The same PSN may come again after a reset. */
+	u64 request = qp->resp.findings.connected_at + qp->resp.epsn;
 	struct zroce_key_use use = use_of(qp, pkt);
 
 	if (outcome >= ZROCE_BAD_OPERATION) {
@@ -112,8 +114,7 @@ noinline void zroce_explain_refusal(struct zroce_qp *qp, const struct zroce_pack
 		if (qp->reliable)
 			zroce_suspect(zroce_place_of(qp), qp->resp.findings.cause, 0, 0);
 	} else if (outcome == ZROCE_NOT_READY && qp->reliable &&
-		   zroce_suspect(zroce_place_of(qp), ZROCE_CAUSE_NO_RECEIVE, qp->resp.epsn,
-				 ZROCE_STALL_NS)) {
+		   zroce_suspect(zroce_place_of(qp), ZROCE_CAUSE_NO_RECEIVE, request, ZROCE_STALL_NS)) {
 		zroce_why(&qp->who, ZROCE_CAUSE_NO_RECEIVE,
 			  "has had no receive for a second, while QP %u waits to send", qp->dest_qpn);
 	}

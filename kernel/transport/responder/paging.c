@@ -7,7 +7,7 @@
  */
 #include <linux/slab.h>
 
-#include "transport/explain.h"
+#include "transport/qp.h"
 
 #define MIN_WAIT_NS		(4 * NSEC_PER_MSEC)
 #define MAX_WAIT_NS		(32 * NSEC_PER_MSEC)
@@ -19,7 +19,6 @@ bool zroce_page_wait_over(struct zroce_qp *qp, struct zroce_page_wait *wait, u32
 {
 	u64 now = ktime_get_ns();
 
-	zroce_explain_page_wait(qp, psn);
 	if (wait->psn != psn)
 		*wait = (struct zroce_page_wait) { .psn = psn };
 	/* The peer's timeout is unknown, but is usually the same as ours. */

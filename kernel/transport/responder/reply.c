@@ -116,7 +116,7 @@ static struct zroce_reply *continued_by(const struct zroce_qp *qp, const struct 
 }
 
 /* Return: whether another reply can be queued. */
-static bool make_room(struct zroce_qp *qp)
+static bool free_a_place(struct zroce_qp *qp)
 {
 	const struct zroce_replier *replier = &qp->resp.replier;
 
@@ -128,7 +128,7 @@ static bool make_room(struct zroce_qp *qp)
 /* Return: whether @pkt, which is next in sequence, can be answered. */
 bool zroce_reply_make_room(struct zroce_qp *qp, const struct zroce_packet *pkt)
 {
-	return continued_by(qp, pkt) || make_room(qp);
+	return continued_by(qp, pkt) || free_a_place(qp);
 }
 
 /* Whether the oldest reply that is owed answers a repeated request. */
@@ -245,7 +245,7 @@ void zroce_reply_repeat(struct zroce_qp *qp, const struct zroce_packet *pkt, u32
 		cancel_from(qp, psn);
 	else if (redirect(qp, psn, count, pkt->lane))
 		return;
-	if (!make_room(qp)) {
+	if (!free_a_place(qp)) {
 		zroce_qp_stat(qp, rx_drop_replies_full);
 		return;
 	}
@@ -393,6 +393,7 @@ static noinline u32 before_absent_source(struct zroce_qp *qp, struct zroce_batch
 	}
 	if (before)
 		return min(count, before);
+	zroce_explain_page_wait(qp, &replier->pager);
 	if (state == ZROCE_PAGER_FAILED) {
 		refuse_read(qp, batch, reply);
 	} else if (zroce_page_wait_over(qp, &replier->page_wait, psn)) {

@@ -365,7 +365,10 @@ void zroce_responder_resume(struct zroce_qp *qp)
 			return;
 		}
 	}
-	if (zroce_parked(qp) && zroce_page_wait_over(qp, wait, qp->resp.epsn))
+	if (!zroce_parked(qp))
+		return;
+	zroce_explain_page_wait(qp, &qp->resp.executor.pager);
+	if (zroce_page_wait_over(qp, wait, qp->resp.epsn))
 		give_up_page(qp);
 }
 

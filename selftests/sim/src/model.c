@@ -140,8 +140,12 @@ static bool peer_is_down(const struct flow *flow)
 /* Only a peer with the extension can say that an RNR NAK is for a page. */
 static bool counts_page_waits(const struct flow *flow)
 {
-	return (flow->target.mm.pages || flow->unmapped.pages) && sim_kernel.work_delay >= MS &&
-	       (network.harmed || !endpoint_info(&flow->peer->end).extended);
+	if (!flow->target.mm.pages && !flow->unmapped.pages)
+		return false;
+	/* With no memory to wait in, it may send one before the extension is agreed. */
+	return !flow->peer->end.host->nic.port.settings.hold_limit_kb ||
+	       (sim_kernel.work_delay >= MS &&
+		(network.harmed || !endpoint_info(&flow->peer->end).extended));
 }
 
 /* The reasons for which a QP may fail. A network that works, however badly, is not one. */

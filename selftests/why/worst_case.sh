@@ -1,0 +1,21 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# The worst case harms wrong programs, and only slows the right ones.
+. "$(dirname "$0")/../lib.sh"
+bin=build/selftests
+
+no_race_reported() { ! grep -E 'buffer_changed|early_dereg' /proc/driver/zroce_why; }
+
+echo 1 >/sys/module/zroce/parameters/worst_case
+echo "$ZROCE_SEED" >/sys/module/zroce/parameters/worst_case_seed
+check "a pair at MTU 1500" pair 1500 || finish
+for peer in zr1 zr0; do
+	for program in errors qp cq srq windows regions unreliable extended placement import xrc; do
+		subtests "$program, to $peer" $bin/verbs/$program -q zr0 $peer
+	done
+	subtests "data, to $peer" $bin/rc/data -q zr0 $peer
+done
+check "none of them is reported" no_race_reported
+subtests wire $bin/why/worst_case zr0 zr1
+subtests "one device" $bin/why/worst_case zr0
+finish
