@@ -42,6 +42,10 @@ static u16 explain_fault(const struct zroce_qp *qp, const struct zroce_key_use *
 	case ZROCE_KEY_UNKNOWN:
 		return SAY("no region or bound window has");
 	case ZROCE_KEY_RANGE:
+		if (before ? extent->iova - use->addr > use->length :
+			     use->addr - extent->iova > extent->length)
+			return SAY("%llu bytes at %#llx lie outside the %llu at %#llx of", use->length,
+				   use->addr, extent->length, extent->iova);
 		return SAY("%llu bytes at %#llx %s %llu %s the region of", use->length, use->addr,
 			   before ? "start" : "end", before ? extent->iova - use->addr :
 			   use->addr + use->length - (extent->iova + extent->length),
@@ -105,6 +109,9 @@ void zroce_explain_drop(const struct zroce_nic *nic, const struct zroce_qp *qp,
 	u8 service = pkt->opcode & ZROCE_OP_SERVICE_MASK;
 	struct zroce_who nobody = { .device = nic->ibdev };
 
+	/* A QP that has failed by refusing a request has left a better note than this. */
+	if (cause == ZROCE_CAUSE_PEER_FAILED && READ_ONCE(qp->resp.findings.cause))
+		return;
 	/* The others are often late, or meant to be lost. */
 	if (pkt->flags & (ZROCE_PKT_RESPONSE | ZROCE_PKT_EXT) ||
 	    (service != ZROCE_OP_RC && service != ZROCE_OP_XRC) ||

@@ -31,6 +31,14 @@ static void deliver(struct qp *qp, uint64_t id, unsigned int flags)
 	expect_wc(qp->send_cq, 0, IBV_WC_SUCCESS);
 }
 
+/* Verbs does not promise that the receive completes before the send. */
+static void deliver_to_cq(struct qp *qp, uint64_t id)
+{
+	ok(ibv_req_notify_cq(qp->peer->recv_cq, 0));
+	deliver(qp, id, 0);
+	expect_cq_event(qp->peer->recv_cq);
+}
+
 static bool has_event(struct ibv_cq *cq)
 {
 	return readable(cq->channel->fd);
@@ -126,7 +134,7 @@ TEST(resizing_keeps_every_completion)
 		int old = cq->cqe, wanted = 1 + random_below(2 << random_below(6));
 
 		while (made - polled < (uint64_t)old)
-			deliver(qp, made++, 0);
+			deliver_to_cq(qp, made++);
 		for (uint64_t n = random_below(old + 1); n; n--)
 			expect_wc(cq, polled++, IBV_WC_SUCCESS);
 
@@ -250,6 +258,7 @@ static struct ibv_cq_ex *create_cq_ex(struct endpoint *ep, uint64_t fields)
 {
 	return must(ibv_create_cq_ex(ep->context, &(struct ibv_cq_init_attr_ex){
 		.cqe = 16,
+		.channel = must(ibv_create_comp_channel(ep->context)),
 		.wc_flags = fields,
 	}));
 }
@@ -298,7 +307,7 @@ TEST(timestamps_say_when_each_request_completed)
 	expect_eq(device.hca_core_clock, 1000000);
 	expect_eq(device.completion_timestamp_mask, UINT64_MAX);
 	for (int i = 0; i < 4; i++) {
-		deliver(qp, i, 0);
+		deliver_to_cq(qp, i);
 		times[i + 1] = now_ns();
 	}
 	for (uint64_t i = 0; i < 4; i++) {

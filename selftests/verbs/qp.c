@@ -250,7 +250,9 @@ TEST(sqd_finishes_what_has_begun)
 TEST(only_a_signalled_completion_frees_send_slots)
 {
 	struct qp *qp = qp_pair(a, b, .depth = 4);
-	struct request write = { .opcode = IBV_WR_RDMA_WRITE, .length = 8, .quiet = true };
+	struct request write = {
+		.opcode = IBV_WR_RDMA_WRITE, .length = 8, .offset = 4096, .quiet = true,
+	};
 
 	for (int round = 0; round < 3; round++) {
 		for (uint32_t i = 1; i < qp->cap.max_send_wr; i++)

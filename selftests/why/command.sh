@@ -69,9 +69,9 @@ check "why: not to another user" says_nothing as_nobody zroce why
 check "why --json" json_has_the_fields
 check "why --follow prints each cause once" follows
 subtests "a wait" $bin/stalls -t no_receive zr0 zr1
-check "top shows refusals" says 0 '^  requests refused: .* 2 in all' zroce top --count 1
+check "top shows refusals" says 0 '^  requests refused: .* 1 in all' zroce top --count 1
 check "waits for a receive" also '^  waits for a receive: '
-check "and failed completions" also '^  failed completions: .* 3 in all'
+check "and failed completions" also '^  failed completions: .* 2 in all'
 
 check "fault: the device must be named" says 1 'choose one of zr0, zr1' zroce fault fatal
 check "fault: and be there" says 1 'owns no zroce device zr9' zroce fault fatal -d zr9

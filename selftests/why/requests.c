@@ -54,10 +54,19 @@ TEST(rkey_range)
 	cause = expect_cause("rkey_range", "refused *");
 	expect(!strcmp(cause.device, b->device) && !strcmp(cause.process, "requests"));
 	expect_eq(cause.number, ZROCE_CAUSE_RKEY_RANGE);
+}
 
-	qp = qp_pair(a, b);
+TEST(ranges_elsewhere)
+{
+	struct qp *qp = qp_pair(a, b);
+
 	post(qp, READ, .length = 64, .remote_offset = -3);
 	expect_cause("rkey_range", "refused a READ: 64 bytes at * start 3 before the region *");
+
+	qp = qp_pair(a, b);
+	post(qp, WRITE, .length = 64, .remote_offset = -(uintptr_t)qp->peer->buf->data);
+	expect_cause("rkey_range", "* 64 bytes at 0x0 lie outside the 32768 at %p of rkey *",
+		     qp->peer->buf->data);
 }
 
 TEST(rkey_right)

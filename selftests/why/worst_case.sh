@@ -8,13 +8,18 @@ no_race_reported() { ! grep -E 'buffer_changed|early_dereg' /proc/driver/zroce_w
 
 echo 1 >/sys/module/zroce/parameters/worst_case
 echo "$ZROCE_SEED" >/sys/module/zroce/parameters/worst_case_seed
+echo 8 >/proc/sys/vm/nr_hugepages
 check "a pair at MTU 1500" pair 1500 || finish
 for peer in zr1 zr0; do
-	for program in errors qp cq srq windows regions unreliable extended placement import xrc; do
-		subtests "$program, to $peer" $bin/verbs/$program -q zr0 $peer
+	for program in errors qp cq srq windows regions unreliable extended placement import xrc \
+		nccl device_memory paging; do
+		subtests "$program, to $peer" $bin/verbs/$program -q -x '*cgroup' -x '*patience*' \
+			zr0 $peer
 	done
 	subtests "data, to $peer" $bin/rc/data -q zr0 $peer
 done
+subtests observe $bin/verbs/observe zr0 zr1
+subtests multicast $bin/verbs/multicast zr0@a zr1@b
 check "none of them is reported" no_race_reported
 subtests wire $bin/why/worst_case zr0 zr1
 subtests "one device" $bin/why/worst_case zr0

@@ -22,6 +22,7 @@ from . import image, like, machine, uml, why
 from .common import Commands, Failure, integer, program, say
 
 RUNNER_FAILED = 125
+MAX_CAUSES = 20
 COMPLAINT = re.compile(
     r"^(\[[^]]*\] ?)*(WARNING:|(watchdog: )?BUG:|kernel BUG|Oops|UBSAN:|(rcu: )?INFO: |"
     r"Kernel panic|unregister_netdevice: waiting|kmemleak: \d+ new|.*page allocation failure|"
@@ -150,10 +151,13 @@ def verdict(job: Path, worst_case: bool) -> int:
         say("no RDMA packet went between the hosts. If you meant some to, both ends may have "
             "taken the same device: give --isolate")
     status = int((job / "status").read_text())
-    for cause in why.read(job / "why"):
-        # A program can make these two mistakes and still succeed.
-        if status or worst_case and cause.cause in ("buffer_changed", "early_dereg"):
-            say(str(cause))
+    # A program can make these two mistakes and still succeed.
+    causes = [cause for cause in why.read(job / "why")
+              if status or worst_case and cause.cause in ("buffer_changed", "early_dereg")]
+    if len(causes) > MAX_CAUSES:
+        say(f"these are the last {MAX_CAUSES} of {len(causes)} causes that zroce why has")
+    for cause in causes[-MAX_CAUSES:]:
+        say(str(cause))
     return status
 
 

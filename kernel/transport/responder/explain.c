@@ -110,7 +110,7 @@ noinline void zroce_explain_refusal(struct zroce_qp *qp, const struct zroce_pack
 	struct zroce_key_use use = use_of(qp, pkt);
 
 	if (outcome >= ZROCE_BAD_OPERATION) {
-		qp->resp.findings.cause = explain(qp, pkt, outcome, &use);
+		WRITE_ONCE(qp->resp.findings.cause, explain(qp, pkt, outcome, &use));
 		if (qp->reliable)
 			zroce_suspect(zroce_place_of(qp), qp->resp.findings.cause, 0, 0);
 	} else if (outcome == ZROCE_NOT_READY && qp->reliable &&
