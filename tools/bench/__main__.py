@@ -5,8 +5,8 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import (clock, crc, distance, drop_in, fabric, guest, instructions, paging, posting, profile,
-               scale, sweep)
+from . import (applications, clock, crc, distance, drop_in, fabric, guest, instructions, native,
+               paging, posting, profile, scale, sweep)
 from .network import ALL_LINKS
 from .report import progress
 
@@ -22,6 +22,9 @@ class Section(NamedTuple):
 SECTIONS = {
     "instructions": Section(instructions.section, guest.COUNTING, "instructions per message"),
     "as-rxe": Section(drop_in.section, guest.COUNTING, "the same for links of type rxe"),
+    "native": Section(native.section, None, "large messages on the real CPU"),
+    "nvme": Section(applications.nvme, guest.COUNTING, "NVMe over Fabrics"),
+    "allreduce": Section(applications.allreduce, [*guest.TIMING, "--cpus", "2"], "Open MPI on UCX"),
     "clock": Section(clock.section, [*guest.TIMING, "--cpus", "2"], "stock perftest, by the clock"),
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
@@ -67,7 +70,8 @@ def parse(words: list[str]) -> argparse.Namespace:
     hosts.set_defaults(guest=None, run=lambda args: sweep.own_hosts(args.device, args.address,
                                                                     args.peer))
 
-    # With no help, this is not listed.
+    # With no help, these are not listed.
+    commands.add_parser("native-guest").set_defaults(guest=None, run=lambda _: native.measure())
     end = commands.add_parser("virtio-end")
     end.add_argument("side", type=int)
     end.set_defaults(guest=None, run=lambda args: sweep.virtio_end(args.side))

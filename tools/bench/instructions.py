@@ -35,7 +35,7 @@ ROWS = {
     "each-qp": signalled("64 B WRITE, each signalled, 32 QPs", "write", 2.5, qps=32),
     "alone": row("64 B WRITE, one in flight", "write", {"1500": 0, "nic": 0}, size=64, depth=1,
                  group=1, count=1024),
-    "trip": row("round trip", "round-trip", {"1500": 4, "local": 12, "nic": 0}, size=64,
+    "trip": row("round trip", "round-trip", {"1500": 3, "local": 10, "nic": 0}, size=64,
                 count=1024),
     "patient-trip": row("round trip, awaiting each send", "round-trip", {"1500": 3, "nic": 0},
                         size=64, count=1024, await_sends=1),
@@ -64,13 +64,17 @@ def section() -> None:
     for link, link_name in ALL_LINKS.items():
         names = [name for name in ROWS if link in ROWS[name].floors]
         zroce, rxe, tcp = (column(driver, link, names) for driver in ("zroce", "rxe", "tcp"))
+        # The local path has no ICRC, and on a NIC every packet has one.
+        summed = column("zroce", link, names, icrc="always") if link in ("9000", "1500") else {}
+        trusting = column("zroce", link, names, icrc="udp") if link == "nic" else {}
         for name in names:
             title, _, _, floors = ROWS[name]
-            lines.append([title, link_name, figure(zroce[name]), figure(rxe[name]),
-                          figure(tcp[name]) if name in tcp else "",
+            lines.append([title, link_name,
+                          *(figure(counts[name]) if name in counts else ""
+                            for counts in (zroce, summed, trusting, rxe, tcp)),
                           figure(rxe[name] / zroce[name]), f"{floors[link] or ''}"])
-    table(["Instructions per message", "link", "zroce", "rxe", "TCP", "rxe ÷ zroce", "aim"],
-          lines, labels=2)
+    table(["Instructions per message", "link", "zroce", "`icrc=always`", "`icrc=udp`", "rxe", "TCP",
+           "rxe ÷ zroce", "aim"], lines, labels=2)
 
 
 def cells(driver: str, links: list[str], names: list[str], **settings: object) -> None:

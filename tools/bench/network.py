@@ -122,6 +122,7 @@ class Network(ExitStack):
         super().__init__()
         self.driver, self.settings = driver, settings
         self.mtu = 1500
+        self.one_namespace = False
         self.nodes = self.links = 0
 
     def namespace(self) -> Node:
@@ -139,7 +140,8 @@ class Network(ExitStack):
 
     def machine(self, driver: Optional[str] = None) -> Node:
         """Where a host can be."""
-        return Node(None) if (driver or self.driver) == "rxe" else self.namespace()
+        shared = self.one_namespace or (driver or self.driver) == "rxe"
+        return Node(None) if shared else self.namespace()
 
     def ports(self, a: Node, b: Node) -> tuple[Port, Port]:
         self.links += 1
@@ -170,6 +172,8 @@ class Network(ExitStack):
         if routed:
             route += f" via 10.0.{port.link}.{3 - port.side}"
         if driver == "rxe":
+            run("modprobe rdma_rxe")
+        if not port.node.netns:
             self.route_by_source(port, route)
         else:
             port.node.ip("link set lo up", route)
@@ -187,7 +191,6 @@ class Network(ExitStack):
         table = 1000 + 2 * port.link + port.side
         rule = f"pref 10 iif lo from {port.address} lookup {table}"
         if "0:\tfrom all lookup local" in run("ip rule").splitlines():
-            run("modprobe rdma_rxe")
             port.node.ip("rule add pref 100 lookup local", "rule del pref 0", "link set lo up")
         port.node.sysctl(f"ipv4/conf/{port.name}/accept_local", 1)
         port.node.ip(f"{route} table {table}", f"route add throw {port.address} table {table}",

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
-from . import BUILD, traffic
+from . import traffic
 from .instructions import ROWS, column
 from .network import ALL_LINKS, pair, run
 from .report import progress, table
@@ -20,6 +20,8 @@ from .report import progress, table
 PERIOD = 30011
 SAMPLES = 6000
 SHOWN = 60
+# In the guest's own memory, since writing to the host would show in the profile.
+DATA = "/run/perf.data"
 SAMPLE = re.compile(r"^ *(\d+)\.(\d+): +([0-9a-f]+) (.*) \((?:.*/)?(.*)\)$", re.MULTILINE)
 
 
@@ -27,7 +29,7 @@ SAMPLE = re.compile(r"^ *(\d+)\.(\d+): +([0-9a-f]+) (.*) \((?:.*/)?(.*)\)$", re.
 def recording() -> Iterator[None]:
     """Starting perf takes long, so one recording covers every cell."""
     command = (f"perf record -q -N -B --no-bpf-event -a -m 256 -k monotonic -e cpu-clock "
-               f"-c {PERIOD} -o {BUILD}/perf.data cat")
+               f"-c {PERIOD} -o {DATA} cat")
     with subprocess.Popen(command.split(), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           bufsize=0) as perf:
         assert perf.stdin and perf.stdout
@@ -42,7 +44,7 @@ def read_samples() -> list[tuple[int, str, str]]:
     """Each one's time, function and object. perf may not say which module: find that here."""
     modules = sorted((int(fields[5], 16), fields[0])
                      for fields in map(str.split, Path("/proc/modules").read_text().splitlines()))
-    text = run(f"perf script -i {BUILD}/perf.data --ns -F time,ip,sym,dso")
+    text = run(f"perf script -i {DATA} --ns -F time,ip,sym,dso")
     samples = []
     for seconds, ns, address, function, where in SAMPLE.findall(text):
         if below := bisect(modules, (int(address, 16) + 1, "")):

@@ -37,7 +37,7 @@ struct transport {
 	void (*round_trip)(struct flow *flow);
 };
 
-extern const struct transport rdma_transport, tcp_transport;
+extern const struct transport copy_transport, rdma_transport, tcp_transport;
 
 static inline size_t slot_offset(const struct flow *flow, uint32_t slot)
 {

@@ -3,8 +3,8 @@
  * traffic [NAME=VALUE...] write|read|send|round-trip NEAR FAR
  *
  * Runs one flow, checks its bytes, and prints results as lines of JSON. An end
- * is DEVICE,ADDRESS[,NETNS], and the device "tcp" means TCP. With count=N it
- * times N messages. Otherwise it runs until SIGTERM, and at each SIGUSR1 says
+ * is DEVICE,ADDRESS[,NETNS], and a device may be "tcp" or "memcpy". With count=N
+ * it times N messages. Otherwise it runs until SIGTERM, and at each SIGUSR1 says
  * how far it has come.
  */
 #include <signal.h>
@@ -82,7 +82,8 @@ static void parse(int argc, char **argv)
 	flow.check_each = check_each;
 	flow.pipelined = pipelined;
 	flow.await_sends = await_sends;
-	transport = strcmp(flow.near.device, "tcp") ? &rdma_transport : &tcp_transport;
+	transport = !strcmp(flow.near.device, "tcp") ? &tcp_transport :
+		    !strcmp(flow.near.device, "memcpy") ? &copy_transport : &rdma_transport;
 
 	if (flow.size < sizeof(flow.posted) || !flow.qps || !flow.chain || !flow.group ||
 	    !flow.depth || flow.group % flow.chain || flow.depth % flow.group)
