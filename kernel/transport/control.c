@@ -99,7 +99,8 @@ struct zroce_qp *zroce_qp_alloc(struct zroce_nic *nic, struct ib_qp *ibqp,
 		qp->xrcd = init->xrcd;
 	if (qp->rq == &qp->own_rq)
 		zroce_rq_init(qp->rq, ibqp->pd, cap->max_recv_wr, cap->max_recv_sge);
-	err = zroce_requester_init(qp) ?: zroce_responder_init(qp) ?:
+	zroce_requester_init(qp);
+	err = zroce_responder_init(qp) ?:
 	      zroce_sq_init(&qp->sq, cap->max_send_wr, cap->max_send_sge, cap->max_inline_data,
 			    ZROCE_WINDOW);
 	/* QP1 has no peer: connection management must not wait behind a silent address. */

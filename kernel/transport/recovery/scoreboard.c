@@ -15,31 +15,17 @@
 #define MAX_RTT		zroce_ns_to_us(10ULL * NSEC_PER_SEC)
 #define UPDATES_PER_RTT	32
 
-int zroce_scoreboard_init(struct zroce_scoreboard *board)
-{
-	board->usual = kcalloc(ZROCE_WINDOW, sizeof(*board->usual), GFP_KERNEL_ACCOUNT);
-	return board->usual ? 0 : -ENOMEM;
-}
-
-static void free_grown_ring(struct zroce_scoreboard *board)
+void zroce_scoreboard_cleanup(struct zroce_scoreboard *board)
 {
 	if (zroce_scoreboard_grown(board))
 		kfree(board->sent);
 }
 
-void zroce_scoreboard_cleanup(struct zroce_scoreboard *board)
-{
-	free_grown_ring(board);
-	kfree(board->usual);
-}
-
 /* Nothing is in flight, and the next packet has @psn. */
 void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn)
 {
-	struct zroce_sent *ring = board->usual;
-
-	free_grown_ring(board);
-	*board = (struct zroce_scoreboard) { psn, psn, psn, psn, ring, ring, ZROCE_WINDOW };
+	zroce_scoreboard_cleanup(board);
+	*board = (struct zroce_scoreboard) { psn, psn, psn, psn, board->usual, ZROCE_WINDOW };
 }
 
 /* Make room for @window packets, and as many again behind a gap, if there is memory. */
@@ -55,7 +41,7 @@ void zroce_scoreboard_grow(struct zroce_scoreboard *board, u32 window)
 		return;
 	for (psn = board->max_psn - board->size; psn != board->max_psn; psn++)
 		ring[psn & (size - 1)] = *zroce_sent_at(board, psn);
-	free_grown_ring(board);
+	zroce_scoreboard_cleanup(board);
 	board->sent = ring;
 	board->size = size;
 }

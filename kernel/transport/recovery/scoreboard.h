@@ -27,7 +27,6 @@ struct zroce_scoreboard {
 	u32 max_psn;			/* the first never sent */
 
 	struct zroce_sent *sent;	/* a ring, by PSN; RC only */
-	struct zroce_sent *usual;	/* the ring of ZROCE_WINDOW, unless a longer is needed */
 	u32 size;			/* of the ring, and so the most PSNs in flight */
 	u32 updated_at;			/* by zroce_scoreboard_update(), */
 	u32 sacked_psn;			/* which knew of no arrival from this on */
@@ -42,6 +41,7 @@ struct zroce_scoreboard {
 	u32 timed_psn[ZROCE_MAX_LANES];
 	u16 timed_arrivals[ZROCE_MAX_LANES];	/* how many packets had arrived when it left */
 	u32 probed_at[ZROCE_MAX_LANES];
+	struct zroce_sent usual[ZROCE_WINDOW];	/* the ring, unless a longer is needed */
 };
 
 struct zroce_round_trip {
@@ -70,7 +70,6 @@ struct zroce_losses {
 #define zroce_in_flight(board) \
 	((board)->next_psn - (board)->una - (board)->nr_delivered - (board)->nr_lost)
 
-int zroce_scoreboard_init(struct zroce_scoreboard *board);
 void zroce_scoreboard_cleanup(struct zroce_scoreboard *board);
 void zroce_scoreboard_reset(struct zroce_scoreboard *board, u32 psn);
 void zroce_scoreboard_grow(struct zroce_scoreboard *board, u32 window);

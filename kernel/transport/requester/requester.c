@@ -22,12 +22,11 @@
  */
 #define MAX_SOFTIRQ_BYTES	ZROCE_RUN_BUDGET
 
-int zroce_requester_init(struct zroce_qp *qp)
+void zroce_requester_init(struct zroce_qp *qp)
 {
 	spin_lock_init(&qp->req.lock);
 	zroce_zerocopy_init(&qp->req.zerocopy);
 	zroce_reorder_init(&qp->req.reorder, &qp->nic->port, &qp->nic->held_bytes);
-	return qp->reliable ? zroce_scoreboard_init(&qp->req.board) : 0;
 }
 
 void zroce_requester_cleanup(struct zroce_qp *qp)

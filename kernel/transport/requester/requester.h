@@ -41,7 +41,7 @@ struct zroce_requester {
 /* A requester whose zero-copy packets have been revoked is only waiting to fail. */
 #define zroce_requester_active(qp) (zroce_qp_sends(qp) && !(qp)->req.zerocopy.revoked)
 
-int zroce_requester_init(struct zroce_qp *qp);
+void zroce_requester_init(struct zroce_qp *qp);
 void zroce_requester_cleanup(struct zroce_qp *qp);
 
 /* The rest need its lock held. */

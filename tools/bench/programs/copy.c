@@ -14,12 +14,13 @@ static void copy_open(struct flow *flow)
 
 static void copy_stream(struct flow *flow, uint64_t limit)
 {
-	uint32_t slot = flow->posted % flow->depth;
-	size_t offset = slot_offset(flow, slot);
+	for (uint32_t slot = 0; slot < flow->depth && flow->posted < limit; slot++) {
+		size_t offset = slot_offset(flow, slot);
 
-	stamp_slot(flow, slot);
-	memcpy(flow->sink + offset, flow->source + offset, flow->size);
-	flow->completed++;
+		stamp_slot(flow, slot);
+		memcpy(flow->sink + offset, flow->source + offset, flow->size);
+		flow->completed++;
+	}
 }
 
 const struct transport copy_transport = { copy_open, copy_stream, NULL };

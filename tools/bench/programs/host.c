@@ -13,7 +13,6 @@
 #include "../../lib/connect.h"
 #include "host.h"
 
-#define MAX_READS 64
 
 void host_parse(struct host *host, char *spec)
 {
@@ -131,8 +130,8 @@ void host_connect(const struct host *host, struct ibv_qp *qp, const struct host 
 		.qp_access_flags = REMOTE_ACCESS,
 		.path_mtu = host->mtu < peer->mtu ? host->mtu : peer->mtu,
 		.dest_qp_num = peer_qpn,
-		.max_dest_rd_atomic = MAX_READS,
-		.max_rd_atomic = MAX_READS,
+		.max_dest_rd_atomic = qos->reads,
+		.max_rd_atomic = qos->reads,
 		.min_rnr_timer = 1,
 		.timeout = qos->timeout,
 		.retry_cnt = 7,

@@ -31,6 +31,7 @@ struct qos {
 	uint8_t traffic_class;
 	uint8_t service_level;
 	uint8_t timeout;
+	uint8_t reads;			/* in flight at most */
 };
 
 /* @spec is DEVICE,ADDRESS[,NETNS]. */

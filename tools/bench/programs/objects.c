@@ -43,7 +43,7 @@ static long not_the_kernels_kb(void)
 static double kernel_kb_per_qp(const struct host *host)
 {
 	struct ibv_cq *cq = host_cq(host, 16);
-	const struct qos qos = { .timeout = 14 };
+	const struct qos qos = { .timeout = 14, .reads = 16 };
 	long before = not_the_kernels_kb();
 
 	for (int i = 0; i < QP_COUNT; i++) {

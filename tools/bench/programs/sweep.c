@@ -105,7 +105,7 @@ static void connect_qp(void)
 	tell(&own, sizeof(own));
 	hear(&peer, sizeof(peer));
 	host_connect(&self, qp, &(struct host) { .gid.gid = peer.gid, .mtu = peer.mtu }, peer.qpn,
-		     &(struct qos) { .timeout = 18 });
+		     &(struct qos) { .timeout = 18, .reads = 16 });
 }
 
 static struct ibv_sge sge_of(const char *memory, const struct step *step)

@@ -14,6 +14,8 @@
 
 #include "flow.h"
 
+#define MAX_READS 64
+
 static struct flow flow = { .size = 65536, .depth = 64, .group = 16, .chain = 1, .qps = 1 };
 static uint32_t count, warm_up, pause_us, patience_s, check_each, await_sends, paging;
 static uint32_t traffic_class, service_level, timeout = 14, pipelined;
@@ -78,7 +80,7 @@ static void parse(int argc, char **argv)
 	host_parse(&flow.far, argv[argc - 1]);
 	flow.near.paging = paging;
 	flow.far.paging = paging;
-	flow.qos = (struct qos) { traffic_class, service_level, timeout };
+	flow.qos = (struct qos) { traffic_class, service_level, timeout, MAX_READS };
 	flow.check_each = check_each;
 	flow.pipelined = pipelined;
 	flow.await_sends = await_sends;
