@@ -39,7 +39,7 @@ enum zroce_icrc_mode {
 	setting(dcqcn_min_rate_mbps, 1, 1, ZROCE_MAX_MBPS, "Least rate that CNPs can impose")	\
 	setting(max_rate_mbps, 0, 0, ZROCE_MAX_MBPS, "Cap on what the device sends; 0 for none")\
 	setting(polled_doorbell, 0, 0, 1, "Allow QPs whose doorbell a kernel thread watches")	\
-	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")			\
+	setting(dmabuf, 0, 0, 1, "Allow regions in dma-bufs that the CPU can map")		\
 	setting(worst_case, 0, 0, 1, "Have new QPs do the least convenient thing allowed")	\
 	setting(worst_case_seed, 1, 0, U32_MAX, "What worst_case draws its delays from")	\
 	setting(max_qp_wr, SZ_1M, 512, SZ_1M, "Cap on the depth of a QP's queues")		\

@@ -72,7 +72,8 @@ noinline enum zroce_key_fault zroce_key_examine(const struct zroce_domain *domai
 			fault = zroce_extent_covers(extent, addr, length) ? ZROCE_KEY_SOUND :
 									    ZROCE_KEY_RANGE;
 		else if (zroce_is_window(region) &&
-			 (!(access & ~IB_ACCESS_LOCAL_WRITE) || (region->access & access) == access))
+			 (!(access & ~IB_ACCESS_LOCAL_WRITE) ||
+			  (region->access & access) == access))
 			fault = ZROCE_KEY_WINDOW;
 		else
 			fault = ZROCE_KEY_RIGHT;

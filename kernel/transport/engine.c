@@ -265,7 +265,8 @@ static noinline void drop(struct zroce_nic *nic, const struct zroce_qp *qp,
 		zroce_stat_add(&nic->port, rp_cnp_ignored, count);
 	else
 		zroce_stat_add(&nic->port, rx_drop_no_qp, count);
-	zroce_explain_drop(nic, qp, origin, packets, qp ? ZROCE_CAUSE_WRONG_TYPE : ZROCE_CAUSE_NO_QP);
+	zroce_explain_drop(nic, qp, origin, packets,
+			   qp ? ZROCE_CAUSE_WRONG_TYPE : ZROCE_CAUSE_NO_QP);
 }
 
 /* Whether two packets are for the same half of the same QP. */

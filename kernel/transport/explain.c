@@ -35,8 +35,9 @@ static u16 explain_fault(const struct zroce_qp *qp, const struct zroce_key_use *
 	u16 cause = fault + (remote ? ZROCE_CAUSE_RKEY_UNKNOWN : ZROCE_CAUSE_LKEY_UNKNOWN);
 	const char *kind = remote ? "rkey" : "lkey";
 
-#define SAY(format, ...) \
-	zroce_why(&qp->who, cause, "%s: " format " %s %#x", use->event, ##__VA_ARGS__, kind, use->key)
+#define SAY(format, ...)							\
+	zroce_why(&qp->who, cause, "%s: " format " %s %#x", use->event,		\
+		  ##__VA_ARGS__, kind, use->key)
 
 	switch (fault) {
 	case ZROCE_KEY_UNKNOWN:
@@ -44,8 +45,8 @@ static u16 explain_fault(const struct zroce_qp *qp, const struct zroce_key_use *
 	case ZROCE_KEY_RANGE:
 		if (before ? extent->iova - use->addr > use->length :
 			     use->addr - extent->iova > extent->length)
-			return SAY("%llu bytes at %#llx lie outside the %llu at %#llx of", use->length,
-				   use->addr, extent->length, extent->iova);
+			return SAY("%llu bytes at %#llx lie outside the %llu at %#llx of",
+				   use->length, use->addr, extent->length, extent->iova);
 		return SAY("%llu bytes at %#llx %s %llu %s the region of", use->length, use->addr,
 			   before ? "start" : "end", before ? extent->iova - use->addr :
 			   use->addr + use->length - (extent->iova + extent->length),
@@ -103,7 +104,8 @@ u16 zroce_explain_sges(const struct zroce_qp *qp, struct zroce_key_use use,
 
 /* @qp is NULL if there is none. Otherwise it need not be locked. */
 void zroce_explain_drop(const struct zroce_nic *nic, const struct zroce_qp *qp,
-			const struct zroce_origin *origin, const struct zroce_packet *pkt, u16 cause)
+			const struct zroce_origin *origin, const struct zroce_packet *pkt,
+			u16 cause)
 {
 	struct zroce_place place = { &origin->daddr, pkt->qpn };
 	u8 service = pkt->opcode & ZROCE_OP_SERVICE_MASK;
@@ -122,7 +124,7 @@ void zroce_explain_drop(const struct zroce_nic *nic, const struct zroce_qp *qp,
 			  zroce_words_of(cause)->of_peer);
 	else if (cause == ZROCE_CAUSE_WRONG_PEER)
 		zroce_why(&qp->who, cause,
-			  "keeps dropping requests from %pI6c to %pI6c: it has dgid %pI6c and sgid %pI6c",
+			  "keeps dropping requests from %pI6c to %pI6c: dgid is %pI6c, sgid %pI6c",
 			  &origin->saddr, &origin->daddr, &qp->path.daddr, &qp->path.saddr);
 	else if (cause == ZROCE_CAUSE_WRONG_TYPE)
 		zroce_why(&qp->who, cause, "keeps dropping %s requests: it %s",

@@ -32,7 +32,8 @@ u16 zroce_explain_key(const struct zroce_qp *qp, const struct zroce_key_use *use
 u16 zroce_explain_sges(const struct zroce_qp *qp, struct zroce_key_use use,
 		       const struct zroce_sge *sge, u32 count);
 void zroce_explain_drop(const struct zroce_nic *nic, const struct zroce_qp *qp,
-			const struct zroce_origin *origin, const struct zroce_packet *pkt, u16 cause);
+			const struct zroce_origin *origin, const struct zroce_packet *pkt,
+			u16 cause);
 void zroce_explain_page_wait(const struct zroce_qp *qp, const struct zroce_pager *pager);
 
 /* requester/explain.c, under that half's lock */

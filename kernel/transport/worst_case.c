@@ -130,7 +130,7 @@ static void check_buffer(struct zroce_qp *qp, u32 index)
 
 	if (stamp->watched && sum_ends(qp, request, &crc) && crc != stamp->crc)
 		zroce_why(&qp->who, ZROCE_CAUSE_BUFFER_CHANGED,
-			  "sends other bytes than were posted (wr_id %#llx): %u bytes at %#llx have changed",
+			  "sends a buffer changed since its post: wr_id %#llx, %u bytes at %#llx",
 			  request->wqe.wr_id, request->length, request->sge->addr);
 	stamp->watched = false;
 }
@@ -173,7 +173,7 @@ void zroce_worst_case_dereg(struct zroce_qp *qp, u32 key)
 			if (request->sge[i].lkey != key)
 				continue;
 			zroce_why(&qp->who, ZROCE_CAUSE_EARLY_DEREG,
-				  "has a request outstanding (wr_id %#llx) as lkey %#x is deregistered",
+				  "has wr_id %#llx outstanding as lkey %#x is deregistered",
 				  request->wqe.wr_id, key);
 			return;
 		}

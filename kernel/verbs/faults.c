@@ -101,10 +101,10 @@ static ssize_t fatal_store(struct ib_device *ibdev, u32 port, struct ib_port_att
 static IB_PORT_ATTR_WO(fatal);
 
 #define COUNTDOWN(name, member)							\
-	(&(struct countdown_file) {						\
+	(&((struct countdown_file) {						\
 		.attr = __ATTR(name, 0644, countdown_show, countdown_store),	\
 		.offset = offsetof(struct zroce_device, member),		\
-	}.attr.attr)
+	}).attr.attr)
 
 static struct attribute *attributes[] = {
 	COUNTDOWN(drop_packet, nic.port.inject[ZROCE_INJECT_DROP]),

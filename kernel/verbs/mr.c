@@ -116,7 +116,8 @@ static int refuse_pin(struct ib_device *ibdev, const struct zroce_backing *backi
 	if (err == -EFAULT || err == -EINVAL)
 		return zroce_refuse(&call, err, ZROCE_CAUSE_BAD_MEMORY,
 				    "%llu bytes at %#llx cannot be pinned for %s", backing->length,
-				    backing->start, ib_access_writable(access) ? "writing" : "reading");
+				    backing->start,
+				    ib_access_writable(access) ? "writing" : "reading");
 	return err;
 }
 
@@ -160,7 +161,8 @@ static int mirror(struct zroce_backing *backing, struct ib_device *ibdev)
 	/* Above it an address may carry a tag, which the MMU notifier would not report. */
 	if (!extent->length || start > TASK_SIZE || extent->length > TASK_SIZE - start)
 		return zroce_refuse(&call, -EINVAL, ZROCE_CAUSE_BAD_MEMORY,
-				    "%llu bytes at %#llx are no user memory", backing->length, start);
+				    "%llu bytes at %#llx are no user memory", backing->length,
+				    start);
 	mirror = zroce_mirror_create(&to_zdev(ibdev)->nic.keys, start, extent->length);
 	if (IS_ERR(mirror))
 		return PTR_ERR(mirror);

@@ -14,7 +14,7 @@
 			 IB_QP_MIN_RNR_TIMER | IB_QP_SQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC |	\
 			 IB_QP_DEST_QPN)
 
-#define NAME(bit, field) [ilog2(IB_QP_##bit)] = #field " (IBV_QP_" #bit ")"
+#define NAME(bit, field)[ilog2(IB_QP_##bit)] = #field " (IBV_QP_" #bit ")"
 
 static const char *const bit_names[] = {
 	NAME(STATE, qp_state),
@@ -98,7 +98,8 @@ static int required_bits(enum ib_qp_state from, enum ib_qp_state to, enum ib_qp_
 int zroce_refuse_transition(const struct zroce_call *call, struct zroce_qp *qp,
 			    const struct ib_qp_attr *attr, int mask)
 {
-	enum ib_qp_state from = READ_ONCE(qp->state), to = mask & IB_QP_STATE ? attr->qp_state : from;
+	enum ib_qp_state from = READ_ONCE(qp->state);
+	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
 	enum ib_qp_type type = qp->ibqp->qp_type;
 	int bit, required = required_bits(from, to, type);
 

@@ -8,7 +8,7 @@
 /* The result holds no reference to the pid. */
 struct zroce_who zroce_caller(const struct ib_device *ibdev)
 {
-	struct zroce_who who = { .device = ibdev, .pid = task_tgid(current), .uid = current_euid() };
+	struct zroce_who who = { ibdev, task_tgid(current), current_euid() };
 
 	get_task_comm(who.name, current->group_leader);
 	/* A record with no name is public, and a process can clear its own. */
@@ -44,7 +44,8 @@ int zroce_check_range(const struct zroce_call *call, const char *name, u64 value
 		      u64 limit)
 {
 	if (value < least)
-		return zroce_bad_value(call, "%s is %llu, and the least is %llu", name, value, least);
+		return zroce_bad_value(call, "%s is %llu, and the least is %llu", name, value,
+				       least);
 	if (value > limit)
 		return zroce_refuse(call, -EINVAL, ZROCE_CAUSE_OVER_LIMIT,
 				    "%s is %llu, and the limit is %llu", name, value, limit);

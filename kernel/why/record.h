@@ -32,7 +32,7 @@ struct zroce_record {
 	u64 time;			/* of the latest repeat, in ns of CLOCK_REALTIME */
 	u32 count;
 	u16 cause;
-	const char *probe;		/* a verb whose success would show this to be only a probe */
+	const char *probe;		/* a verb whose success would make this a mere probe */
 	struct zroce_who who;
 	char device[IB_DEVICE_NAME_MAX];
 	char text[ZROCE_WHY_TEXT];

@@ -2,7 +2,7 @@
 /* The words for each cause. Its number and its name are ABI. */
 #include "why/record.h"
 
-#define CAUSE(number, name, ...) [ZROCE_CAUSE_##number] = { #name, __VA_ARGS__ }
+#define CAUSE(number, name, ...)[ZROCE_CAUSE_##number] = { #name, __VA_ARGS__ }
 
 static const struct zroce_words words[] = {
 	CAUSE(RKEY_UNKNOWN, rkey_unknown,

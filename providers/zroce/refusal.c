@@ -54,12 +54,13 @@ static void explain_address(struct call call, const struct ibv_ah_attr *attr, in
 	if (!attr->is_global)
 		report(call, NOT_GLOBAL, "is_global is 0");
 	else if (attr->port_num != 1)
-		report(call, BAD_VALUE, "the address's port_num is %u, and must be 1", attr->port_num);
+		report(call, BAD_VALUE, "the address's port_num is %u, and must be 1",
+		       attr->port_num);
 	else if (!found)
 		report(call, GID_INDEX, "there is no GID at sgid_index %u", grh->sgid_index);
 	else if (is_ipv4(&source.gid) != is_ipv4(&grh->dgid))
-		report(call, GID_FAMILY, "sgid_index %u is %s, and dgid is %s", grh->sgid_index, from,
-		       to);
+		report(call, GID_FAMILY, "sgid_index %u is %s, and dgid is %s", grh->sgid_index,
+		       from, to);
 	else if (err == ETIMEDOUT || err == ENETUNREACH || err == EHOSTUNREACH)
 		report(call, UNREACHABLE, "%s cannot reach %s", from, to);
 	else
@@ -125,28 +126,28 @@ static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t l
 
 MAKES(ibv_pd, alloc_pd, domain, context, (struct ibv_context *context), (context))
 MAKES(ibv_xrcd, open_xrcd, domain, context,
-      (struct ibv_context *context, struct ibv_xrcd_init_attr *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_xrcd_init_attr *attr), (context, attr))
 MAKES(ibv_mw, alloc_mw, memory, pd->context, (struct ibv_pd *pd, enum ibv_mw_type type), (pd, type))
 MAKES(ibv_dm, alloc_dm, dm, context,
-      (struct ibv_context *context, struct ibv_alloc_dm_attr *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_alloc_dm_attr *attr), (context, attr))
 MAKES(ibv_mr, reg_dm_mr, dm, pd->context,
-      (struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length, unsigned int access),
-      (pd, dm, offset, length, access))
+	(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t length, unsigned int access),
+	(pd, dm, offset, length, access))
 MAKES(ibv_cq, create_cq, cq, context,
-      (struct ibv_context *context, int cqe, struct ibv_comp_channel *channel, int vector),
-      (context, cqe, channel, vector))
+	(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel, int vector),
+	(context, cqe, channel, vector))
 MAKES(ibv_cq_ex, create_cq_ex, cq, context,
-      (struct ibv_context *context, struct ibv_cq_init_attr_ex *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr), (context, attr))
 MAKES(ibv_srq, create_srq, srq, pd->context,
-      (struct ibv_pd *pd, struct ibv_srq_init_attr *attr), (pd, attr))
+	(struct ibv_pd *pd, struct ibv_srq_init_attr *attr), (pd, attr))
 MAKES(ibv_srq, create_srq_ex, srq, context,
-      (struct ibv_context *context, struct ibv_srq_init_attr_ex *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr), (context, attr))
 MAKES(ibv_qp, create_qp, qp, pd->context,
-      (struct ibv_pd *pd, struct ibv_qp_init_attr *attr), (pd, attr))
+	(struct ibv_pd *pd, struct ibv_qp_init_attr *attr), (pd, attr))
 MAKES(ibv_qp, create_qp_ex, qp, context,
-      (struct ibv_context *context, struct ibv_qp_init_attr_ex *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr), (context, attr))
 MAKES(ibv_qp, open_qp, qp, context,
-      (struct ibv_context *context, struct ibv_qp_open_attr *attr), (context, attr))
+	(struct ibv_context *context, struct ibv_qp_open_attr *attr), (context, attr))
 CHANGES(rereg_mr, memory, mr->ibv_mr.context,
 	(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length, int access),
 	(mr, flags, pd, addr, length, access))
@@ -226,7 +227,8 @@ int zroce_send_refused(struct zroce_qp *qp, const struct ibv_send_wr *wr, int er
 		report(call, UNSIGNALLED, "all %u requests in the send queue are unsignalled",
 		       qp->sq.ring.slot_count);
 	else if (err == ENOMEM)
-		report(call, QUEUE_FULL, "the send queue holds %u requests", qp->sq.ring.slot_count);
+		report(call, QUEUE_FULL, "the send queue holds %u requests",
+		       qp->sq.ring.slot_count);
 	else if (wr && (uint32_t)wr->num_sge > qp->sq.max_sge)
 		report(call, BAD_REQUEST, "it has %d SGEs, and the QP takes %u", wr->num_sge,
 		       qp->sq.max_sge);
@@ -234,10 +236,11 @@ int zroce_send_refused(struct zroce_qp *qp, const struct ibv_send_wr *wr, int er
 		report(call, BAD_REQUEST, "only a SEND or a WRITE of up to %u bytes can be inline",
 		       qp->max_inline);
 	else if (wr)
-		report(call, BAD_REQUEST, "this QP cannot do opcode %u, or its AH or window is wrong",
+		report(call, BAD_REQUEST, "this QP cannot do opcode %u, or not with that AH or MW",
 		       wr->opcode);
 	else
-		report(call, BAD_REQUEST, "a request has over %u SGEs or %u inline bytes, or no place",
+		report(call, BAD_REQUEST,
+		       "a request has over %u SGEs or %u inline bytes, or no place",
 		       qp->sq.max_sge, qp->max_inline);
 	return err;
 }
@@ -255,7 +258,8 @@ int zroce_recv_refused(struct ibv_context *context, uint32_t qp_num, struct zroc
 	else if (!wr)
 		report(call, POST_STATE, "the QP is in RESET");
 	else if (err == ENOMEM)
-		report(call, QUEUE_FULL, "the receive queue holds %u requests", rq->ring.slot_count);
+		report(call, QUEUE_FULL, "the receive queue holds %u requests",
+		       rq->ring.slot_count);
 	else
 		report(call, BAD_REQUEST, "it has %d SGEs, and the queue takes %u", wr->num_sge,
 		       rq->max_sge);

@@ -5,8 +5,8 @@
 
 # processes_blamed COUNT: for a race, at most.
 processes_blamed() {
-	grep -E 'buffer_changed|early_dereg' /proc/driver/zroce_why | tee /dev/stderr |
-		test "$(cut -f4 | sort -u | wc -l)" -le "$1"
+	grep -E 'buffer_changed|early_dereg' /proc/driver/zroce_why | tee /tmp/blamed
+	(($(cut -f4 /tmp/blamed | sort -u | wc -l) <= $1))
 }
 
 start_afresh() { rmmod zroce && ip -all netns delete && insmod "$ZROCE_MODULE" worst_case=1; }

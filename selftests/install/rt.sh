@@ -8,21 +8,21 @@ tracing=/sys/kernel/tracing
 bin=build/selftests
 
 start_tracing() {
-	echo 65536 >$tracing/buffer_size_kb &&
-		echo rt_spin_lock rt_read_lock rt_write_lock >$tracing/set_ftrace_filter &&
-		echo function >$tracing/current_tracer
+	echo 65536 >"$tracing"/buffer_size_kb &&
+		echo rt_spin_lock rt_read_lock rt_write_lock >"$tracing"/set_ftrace_filter &&
+		echo function >"$tracing"/current_tracer
 }
 
 # A line's flags start with "d" if interrupts are off, and have the depth of
 # preempt_disable() last but one.
 none_was_atomic() {
-	echo 0 >$tracing/tracing_on
-	! grep -E '^overrun: [1-9]' $tracing/per_cpu/cpu*/stats || return
+	echo 0 >"$tracing"/tracing_on
+	! grep -E '^overrun: [1-9]' "$tracing"/per_cpu/cpu*/stats || return
 	awk '/^#/ { next }
 		{ caller = $NF; sub(/^[^[]*\[[0-9]+\] /, "") }
 		caller ~ /zroce_/ { ours++ }
 		$1 ~ /^[dD]|[^.].$/ && !atomic[caller]++ { print; bad++ }
-		END { print ours + 0 " by zroce"; exit bad || !ours }' $tracing/trace
+		END { print ours + 0 " by zroce"; exit bad || !ours }' "$tracing"/trace
 }
 
 check "the kernel is real-time" grep PREEMPT_RT /proc/version || finish

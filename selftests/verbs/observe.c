@@ -71,7 +71,8 @@ TEST(port_error_counters)
 	note_counts(counts);
 	inject(a, "corrupt_packet", 1);
 	post(qp, .opcode = IBV_WR_SEND, .length = 8, .offset = 8, .quiet = true);
-	post(qp, .opcode = IBV_WR_SEND, .length = mtu_bytes(a->mtu) + 1, .offset = 8, .quiet = true);
+	post(qp, .opcode = IBV_WR_SEND, .length = mtu_bytes(a->mtu) + 1, .offset = 8,
+	     .quiet = true);
 	expect_send_works(qp, 8);
 	expect_counts(counts);
 }

@@ -20,7 +20,7 @@ assert (cause["device"], cause["cause"], cause["vendor_err"]) == ("zr1", "rkey_r
 
 follows() {
 	zroce why --follow >/tmp/followed &
-	wait_until grep -q rkey_range /tmp/followed && $bin/requests -t qkey zr0 zr1 &&
+	wait_until grep -q rkey_range /tmp/followed && "$bin/requests" -t qkey zr0 zr1 &&
 		wait_until grep -q 'Q_Key' /tmp/followed
 	kill $! && wait $!
 	cat /tmp/followed
@@ -38,7 +38,7 @@ has_limits() {
 
 	while read -r line; do
 		[ "$(<"/sys/class/infiniband/zr0/zroce/${line% = *}")" = "${line#* = }" ] || return
-	done < <(grep ^[a-z] "$1")
+	done < <(grep '^[a-z]' "$1")
 }
 
 # The command knows the range of each limit, which must be the driver's.

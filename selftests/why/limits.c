@@ -7,7 +7,9 @@
 static bool qp_fits(struct endpoint *ep, enum ibv_qp_type type, struct ibv_qp_cap cap)
 {
 	struct ibv_cq *cq = must(ibv_create_cq(ep->context, 1, NULL, NULL, 0));
-	struct ibv_qp_init_attr init = { .send_cq = cq, .recv_cq = cq, .cap = cap, .qp_type = type };
+	struct ibv_qp_init_attr init = {
+		.send_cq = cq, .recv_cq = cq, .cap = cap, .qp_type = type,
+	};
 	struct ibv_qp *qp = ibv_create_qp(ep->pd, &init);
 
 	return qp && !ibv_destroy_qp(qp);
@@ -100,7 +102,8 @@ TEST(other_features)
 	expect_eq(!!ibv_open_xrcd(a->context, &xrcd), setting(a, "xrc"));
 	expect_eq(query(a).max_dm_size, setting(a, "max_dm_size"));
 	expect_eq(!!ibv_alloc_dm(a->context, &dm), !!setting(a, "max_dm_size"));
-	expect_eq(qp_fits(a, IBV_QPT_UC, (struct ibv_qp_cap){ .max_send_wr = 1 }), setting(a, "uc"));
+	expect_eq(qp_fits(a, IBV_QPT_UC, (struct ibv_qp_cap){ .max_send_wr = 1 }),
+		  setting(a, "uc"));
 }
 
 int main(int argc, char **argv)

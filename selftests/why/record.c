@@ -107,7 +107,8 @@ TEST(the_provider_prints_its_own_causes)
 		ok(setenv("ZROCE_WHY", "1", 1));
 		dup2(file, STDERR_FILENO);
 		qp = use_bad_lkey(endpoint_open(a->device), endpoint_open(b->device));
-		snprintf(wanted, sizeof(wanted), "zroce: %s QP %u failed a WRITE (wr_id *): %s\n%s\n",
+		snprintf(wanted, sizeof(wanted),
+			 "zroce: %s QP %u failed a WRITE (wr_id *): %s\n%s\n",
 			 a->device, qp->qp->qp_num,
 			 "no region or bound window has lkey 0x7777701 ?lkey_unknown?",
 			 "  cure: use the lkey of a region that is still registered");

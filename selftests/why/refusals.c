@@ -38,7 +38,8 @@ TEST(mask_missing)
 	struct cause cause;
 
 	step.mask &= ~IBV_QP_MIN_RNR_TIMER;
-	expect_refused(&step, "mask_missing", "INIT to RTR needs min_rnr_timer (IBV_QP_MIN_RNR_TIMER)");
+	expect_refused(&step, "mask_missing",
+		       "INIT to RTR needs min_rnr_timer (IBV_QP_MIN_RNR_TIMER)");
 	/* The provider adds no vaguer record of its own. */
 	expect_eq(count_causes(getpid(), "*", "*", &cause), 1);
 }

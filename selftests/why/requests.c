@@ -150,7 +150,8 @@ TEST(lkey_other_pd)
 	struct qp *qp = qp_pair(a, b);
 
 	post(qp, WRITE, .length = 8, .local = other);
-	expect_failure(qp->send_cq, IBV_WC_LOC_PROT_ERR, "lkey_other_pd", "* another PD has lkey *");
+	expect_failure(qp->send_cq, IBV_WC_LOC_PROT_ERR, "lkey_other_pd",
+		       "* another PD has lkey *");
 }
 
 TEST(lkey_window)
@@ -179,7 +180,7 @@ TEST(qp_right)
 
 	post(qp, READ, .length = 8);
 	expect_refusal(qp, IBV_WC_REM_INV_REQ_ERR, "qp_right",
-		       "refused a READ: qp_access_flags is 0x2, which lacks IBV_ACCESS_REMOTE_READ");
+		       "* a READ: qp_access_flags is 0x2, which lacks IBV_ACCESS_REMOTE_READ");
 }
 
 TEST(read_depth)
@@ -281,7 +282,8 @@ TEST(length)
 	struct qp *qp = qp_pair(a, b), *ud = qp_pair(a, b, .type = IBV_QPT_UD);
 
 	post(ud, SEND, .length = 5000);
-	expect_cause("length", "dropped a datagram of 5000 bytes: the MTU is %zu", mtu_bytes(a->mtu));
+	expect_cause("length", "dropped a datagram of 5000 bytes: the MTU is %zu",
+		     mtu_bytes(a->mtu));
 	post(qp, WRITE, .length = 0x80000001);
 	expect_failure(qp->send_cq, IBV_WC_LOC_LEN_ERR, "length", "* its length is out of range");
 }
@@ -293,7 +295,8 @@ TEST(bad_ah)
 
 	qp->ah = must(ibv_create_ah(must(ibv_alloc_pd(a->context)), &route));
 	post(qp, SEND);
-	expect_failure(qp->send_cq, IBV_WC_LOC_QP_OP_ERR, "bad_ah", "* its PD has no address handle *");
+	expect_failure(qp->send_cq, IBV_WC_LOC_QP_OP_ERR, "bad_ah",
+		       "* its PD has no address handle *");
 }
 
 TEST(bad_bind)

@@ -96,7 +96,8 @@ TEST(no_qp)
 
 	ok(ibv_destroy_qp(qp->peer->qp));
 	expect_timeout(qp, "no_qp", "* on this host, does not exist");
-	expect_device_cause("no_qp", "keeps dropping requests for QP %u, which does not exist", gone);
+	expect_device_cause("no_qp", "keeps dropping requests for QP %u, which does not exist",
+			    gone);
 }
 
 TEST(not_ready)
@@ -123,7 +124,7 @@ TEST(wrong_peer)
 	qp->peer->peer = qp_create(b);
 	raise_to(qp->peer, IBV_QPS_RTS);
 	expect_timeout(qp, "wrong_peer", "* is connected to another address");
-	expect_cause("wrong_peer", "keeps dropping requests from *10.0.0.1 to *: it has dgid *10.0.0.2 *");
+	expect_cause("wrong_peer", "keeps dropping requests from *.1 to *: dgid is *10.0.0.2, *");
 }
 
 TEST(wrong_type)
@@ -141,7 +142,8 @@ TEST(no_answer)
 	post(qp, WRITE);
 	post(patient, WRITE);
 	expect_failure(qp->send_cq, IBV_WC_RETRY_EXC_ERR, "no_answer",
-		       "failed a WRITE *: QP %u at *10.0.0.2 does not answer", qp->peer->qp->qp_num);
+		       "failed a WRITE *: QP %u at *10.0.0.2 does not answer",
+		       qp->peer->qp->qp_num);
 	expect_cause("no_answer", "has waited a second, and has no timeout: *");
 	shell("ip -n %s address add 10.0.0.2/24 dev eth0", b->netns);
 }
@@ -150,10 +152,10 @@ TEST(cannot_send)
 {
 	struct qp *qp = qp_pair(a, b, HASTY);
 
-	shell("ip -n %s route add prohibit 10.0.0.2; ip -n %s link set eth0 down", a->netns, a->netns);
+	shell("ip -n %s link set eth0 down", a->netns);
 	expect_device_cause("port_down", "lost its link, eth0, while programs had QPs");
 	expect_timeout(qp, "cannot_send", "* this host cannot send to *10.0.0.2");
-	shell("ip -n %s route del prohibit 10.0.0.2; ip -n %s link set eth0 up", a->netns, a->netns);
+	shell("ip -n %s link set eth0 up", a->netns);
 }
 
 TEST(slow_page)

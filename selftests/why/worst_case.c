@@ -42,7 +42,7 @@ TEST_EACH(reusing_a_buffer_early_does_damage, sizes)
 	}
 	note("%d of %d", damaged, RUNS);
 	expect_that(damaged, >=, ENOUGH);
-	expect_cause("buffer_changed", "sends other bytes than were posted *: %zu bytes at %p *",
+	expect_cause("buffer_changed", "sends a buffer changed since *, %zu bytes at %p",
 		     row->length, qp->buf->data);
 }
 
@@ -125,7 +125,7 @@ TEST(deregistering_early_is_reported)
 		post(qp, WRITE, .id = 0x42, .length = 8);
 		ok(ibv_dereg_mr(qp->buf->mr));
 	}
-	expect_cause("early_dereg", "has a request outstanding (wr_id 0x42) as lkey * is *");
+	expect_cause("early_dereg", "has wr_id 0x42 outstanding as lkey * is *");
 }
 
 TEST(an_inline_buffer_may_be_reused_at_once)

@@ -20,11 +20,11 @@ COLUMNS = {"zroce WRITE": ("zroce", "write"), "zroce READ": ("zroce", "read"),
 def goodput(driver: str, operation: str, rtt_ms: int) -> str:
     progress(f"{driver}, {operation}, {rtt_ms} ms")
     with Network(driver) as net:
-        hosts = long_path(net, MBPS, rtt_ms)
-        for host in hosts if driver == "tcp" else ():
+        near, far = long_path(net, MBPS, rtt_ms)
+        for host in (near, far) if driver == "tcp" else ():
             for name in "ipv4/tcp_rmem", "ipv4/tcp_wmem":
                 host.port.node.sysctl(name, TCP_BUFFERS)
-        with traffic.flowing(operation, *hosts, **FLOW) as flow:
+        with traffic.flowing(operation, near, far, **FLOW) as flow:
             time.sleep(WARM_UP_ROUND_TRIPS * rtt_ms / 1000)
             rate, = traffic.message_rates([flow], 0.5)
     return figure(rate * SIZE * 8 / 1e6)

@@ -49,8 +49,8 @@ def measure() -> None:
     run(f"insmod {MODULES}/vector_crc.ko")
     run(f"insmod {MODULES}/rdma_rxe.ko")
     rxe = column("rxe")
-    table(["1 MiB messages, MB/s", "link", "zroce", "with `icrc=always`", "rxe", "zroce ÷ rxe", "aim",
-           "of `memcpy`"],
+    table(["1 MiB messages, MB/s", "link", "zroce", "with `icrc=always`", "rxe", "zroce ÷ rxe",
+           "aim", "of `memcpy`"],
           [*([operation.upper(), LINKS[link], *(figure(each[operation, link])
                                                 for each in (zroce, summed, rxe)),
               figure(ours / rxe[operation, link]), FLOORS.get(link, ""), f"{ours / limit:.0%}"]

@@ -12,9 +12,10 @@ PACKETS = "drop_packet", "duplicate_packet", "corrupt_packet"
 VERBS = ("alloc_mw", "alloc_pd", "create_ah", "create_cq", "create_qp", "create_srq", "open_xrcd",
          "reg_mr")
 # The options that make sense for each fault.
-OPTIONS = {**dict.fromkeys((*PACKETS, "modify_qp"), {"nth", "qp", "pid"}),
-           **dict.fromkeys(VERBS, {"nth", "pid"}),
-           "fail_qp": {"qp", "pid"}, "fatal": set(), "clear": set(), "list": set()}
+OPTIONS: dict[str, set[str]] = {
+    **dict.fromkeys((*PACKETS, "modify_qp"), {"nth", "qp", "pid"}),
+    **dict.fromkeys(VERBS, {"nth", "pid"}),
+    "fail_qp": {"qp", "pid"}, "fatal": set(), "clear": set(), "list": set()}
 COUNTDOWNS = [fault for fault, options in OPTIONS.items() if "nth" in options]
 
 

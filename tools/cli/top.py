@@ -33,7 +33,7 @@ def seconds(text: str) -> float:
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "top", help="watch rates, resends, drops and failures",
-        description="Show each zroce device's rates, resends, drops and failures, until interrupted.")
+        description="Show each zroce device's rates, drops and failures, until interrupted.")
     parser.add_argument("--interval", type=seconds, default=1.0, metavar="SECONDS",
                         help="between reports (default 1)")
     parser.add_argument("--count", type=integer(1, sys.maxsize), metavar="N",

@@ -363,7 +363,8 @@ static noinline void receive_sack(struct zroce_qp *qp, const struct zroce_packet
 		return;
 	/* The peer has reneged: it expects a packet that it said it held. */
 	if (pkt->echo && psn == board->una && psn != board->next_psn && psn == board->acked &&
-	    zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED && zroce_sack_lacks_first(&sack))
+	    zroce_sent_at(board, psn)->flags & ZROCE_SENT_DELIVERED &&
+	    zroce_sack_lacks_first(&sack))
 		go_back(qp);
 	detect_losses(qp, &sack, now);
 }

@@ -93,8 +93,8 @@ static u16 explain_malformed(struct zroce_qp *qp, const struct zroce_request *re
 	u16 cause = ZROCE_CAUSE_BAD_REQUEST;
 
 	if (!request->traits)
-		return zroce_why(who, cause, "%s: this QP cannot do opcode %u with flags %#x", event,
-				 wqe->opcode, wqe->flags);
+		return zroce_why(who, cause, "%s: this QP cannot do opcode %u with flags %#x",
+				 event, wqe->opcode, wqe->flags);
 	if (wqe->num_sge > limits->max_sge)
 		return zroce_why(who, cause, "%s: it has %u SGEs, and the QP takes %u", event,
 				 wqe->num_sge, limits->max_sge);

@@ -94,7 +94,8 @@ static noinline void send_datagram(struct zroce_run *run, struct zroce_request *
 	/* IBTA C10-93.1.1: above the MTU there is neither a packet nor an error. */
 	if (!fits) {
 		zroce_qp_stat(qp, tx_drop_too_big);
-		zroce_why(&qp->who, ZROCE_CAUSE_LENGTH, "dropped a datagram of %u bytes: the MTU is %u",
+		zroce_why(&qp->who, ZROCE_CAUSE_LENGTH,
+			  "dropped a datagram of %u bytes: the MTU is %u",
 			  request->length, READ_ONCE(qp->nic->mtu));
 	} else if (!zroce_loopback_datagram(qp, request, &to->path)) {
 		zroce_transmit_datagram(run, request, &to->path);

@@ -268,7 +268,8 @@ enum zroce_outcome zroce_execute_data(struct zroce_qp *qp, const struct zroce_pa
 	if (!(pkt->flags & ZROCE_PKT_FIRST)) {
 		/* UC has dropped this message already, and said why. */
 		if (unlikely(executor->kind != kind))
-			return qp->reliable || executor->kind ? ZROCE_BAD_OPERATION : ZROCE_NOT_READY;
+			return qp->reliable || executor->kind ? ZROCE_BAD_OPERATION :
+								ZROCE_NOT_READY;
 		offset = executor->offset;
 	} else if (unlikely(executor->kind) && qp->reliable) {
 		return ZROCE_BAD_OPERATION;

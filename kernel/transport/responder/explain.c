@@ -36,8 +36,7 @@ static struct zroce_key_use use_of(const struct zroce_qp *qp, const struct zroce
 static u16 explain_operation(struct zroce_qp *qp, const struct zroce_packet *pkt,
 			     const struct zroce_key_use *use)
 {
-	if (use->access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC) &
-	    ~qp->access)
+	if (use->access & ~IB_ACCESS_FLUSH_GLOBAL & ~qp->access)
 		return SAY(QP_RIGHT, "qp_access_flags is %#x, which lacks %s", qp->access,
 			   zroce_right_name(use->access));
 	if (pkt->flags & ZROCE_PKT_WANTS_REPLY && !qp->max_dest_rd_atomic)
@@ -114,9 +113,11 @@ noinline void zroce_explain_refusal(struct zroce_qp *qp, const struct zroce_pack
 		if (qp->reliable)
 			zroce_suspect(zroce_place_of(qp), qp->resp.findings.cause, 0, 0);
 	} else if (outcome == ZROCE_NOT_READY && qp->reliable &&
-		   zroce_suspect(zroce_place_of(qp), ZROCE_CAUSE_NO_RECEIVE, request, ZROCE_STALL_NS)) {
+		   zroce_suspect(zroce_place_of(qp), ZROCE_CAUSE_NO_RECEIVE, request,
+				 ZROCE_STALL_NS)) {
 		zroce_why(&qp->who, ZROCE_CAUSE_NO_RECEIVE,
-			  "has had no receive for a second, while QP %u waits to send", qp->dest_qpn);
+			  "has had no receive for a second, while QP %u waits to send",
+			  qp->dest_qpn);
 	}
 }
 

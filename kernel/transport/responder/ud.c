@@ -40,8 +40,8 @@ enum zroce_outcome zroce_ud_deliver(struct zroce_qp *qp, const struct zroce_orig
 	}
 	if (pkt->qkey != qp->qkey) {
 		zroce_qp_stat(qp, rx_drop_bad_qkey);
-		zroce_why(&qp->who, ZROCE_CAUSE_QKEY, "dropped a datagram with Q_Key %#x: it has %#x",
-			  pkt->qkey, qp->qkey);
+		zroce_why(&qp->who, ZROCE_CAUSE_QKEY,
+			  "dropped a datagram with Q_Key %#x: it has %#x", pkt->qkey, qp->qkey);
 		return ZROCE_EXECUTED;
 	}
 	build_grh(&grh, origin, pkt);

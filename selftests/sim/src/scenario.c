@@ -281,7 +281,7 @@ void scenario_run(char **words)
 	if (!options.hosts || options.hosts >= MAX_HOSTS || options.size > POOL_SIZE / 2 ||
 	    options.paths - 1 >= MAX_PATHS || options.mtu < 256 || options.mtu > SZ_4K ||
 	    !options.mbps || !options.ms || !options.work_delay_us || options.depth > MAX_DEPTH)
-		sim_fail("hosts, size, depth, paths, mtu, mbps, ms or work_delay_us is out of range");
+		sim_fail("hosts, size, depth, paths, mtu, mbps, ms or work_delay_us is wrong");
 	sim_start(options.seed);
 	sim_kernel.work_delay = options.work_delay_us * US;
 	create_hosts();
