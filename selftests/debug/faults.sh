@@ -7,6 +7,7 @@ check "set up" switched_pair || finish
 batches off
 program extension network -t mix.all_at_once -t 'mix.full*' zr0 zr1
 program wire rings -x noise.uc -x noise.ud -x noise.srq zr0 zr1
+program deferred doorbells zr0 zr1
 set_both extension 0
 program "plain RC" network -t mix.all_at_once zr0/6 zr1/6
 unpair

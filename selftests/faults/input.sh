@@ -18,5 +18,6 @@ unpair
 check "set up" pair || finish
 program "wire" rings zr0 zr1
 program "one device" rings zr0 zr0
+program "deferred" doorbells zr0 zr1
 program memory memory zr0
 finish

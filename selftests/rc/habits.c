@@ -4,6 +4,7 @@
  * small requests, and for an answer to carry an ACK. Nothing may be left waiting.
  */
 #include "../lib/test.h"
+#include "zroce-abi.h"
 
 #define COUNT	1024
 #define DEPTH	64
@@ -38,6 +39,43 @@ static uint64_t stream(struct endpoint *a, struct endpoint *b)
 TEST(a_stream_is_gathered_and_its_end_arrives)
 {
 	expect_that(stream(a, b), <, COUNT / 4);
+}
+
+/* Over veth a request completes within its doorbell, so a poll that finds none was deferred. */
+TEST(a_poll_rings_for_every_qp_at_once)
+{
+	struct ibv_cq *cq = must(ibv_create_cq(a->context, COUNT, NULL, NULL, 0));
+	uint64_t delay = setting(a, "doorbell_delay_us"), periods = counter(a, "gather_periods");
+	struct qp *qps[ZROCE_DOORBELL_SLOTS + 8];
+	struct ibv_wc wc;
+
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		qps[i] = qp_connect(qp_create(a, .send_cq = cq, .max_inline = 8), qp_create(b));
+	set_setting(a, "doorbell_delay_us", 1000);
+	for (uint64_t round = 1; round <= 8; round++) {
+		for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+			write_word(qps[i], round, true);
+		for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+			expect_eq(ibv_poll_cq(cq, 1, &wc), 1);
+		for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+			expect_eq(word_of(qps[i]->peer), round);
+	}
+	set_setting(a, "doorbell_delay_us", delay);
+	expect_that(counter(a, "gather_periods") - periods, >, 0);
+}
+
+TEST(a_signalled_stream_is_gathered_too)
+{
+	struct qp *qp = qp_pair(a, b, .depth = DEPTH, .max_inline = 8);
+	uint64_t doorbells = counter(a, "doorbells");
+
+	for (uint64_t i = 0; i < COUNT + DEPTH; i++) {
+		if (i >= DEPTH)
+			expect_wc(qp->send_cq, i - DEPTH, IBV_WC_SUCCESS);
+		if (i < COUNT)
+			write_word(qp, i, true);
+	}
+	expect_that(counter(a, "doorbells") - doorbells, <, COUNT / 4);
 }
 
 TEST(gathering_can_be_turned_off)

@@ -145,7 +145,6 @@ static void draw_host(u32 index)
 	settings->max_rate_mbps = rarely(10, pick(500, 5000));
 	settings->worst_case = one_in(10);
 	if (one_in(4)) {
-		settings->doorbell_delay_us = pick(0, 1000);
 		settings->ack_delay_us = pick(0, 1000);
 		settings->paths = pick(1, 3, 16);
 		settings->hold_limit_kb = pick(0, 16, 256);
