@@ -166,7 +166,7 @@ def run(args: argparse.Namespace) -> int:
         return RUNNER_FAILED
     program("modprobe", "kmod")
     program("rdma", "iproute2")
-    if args.kernel == "uml":
+    if args.kernel in ("uml", "uml-up"):
         uml.check_options(args)
     elif "/" not in args.kernel:
         program("qemu-system-x86_64", "qemu-system-x86")

@@ -219,15 +219,16 @@ count_files() {
 	done
 }
 
-# compile NAME SOURCE ARCH TARGET: from NAME.config, with its modules.
+# compile NAME SOURCE ARCH TARGET [OPTION]: from NAME.config without OPTION, with its modules.
 compile() {
 	local linux make=(make ARCH="$3")
 
 	need bc bison flex libelf-dev libssl-dev
 	linux=$("$here/kernel.sh" "$2")/linux
 	say "building the $1 kernel: 5 to 12 minutes on two cores, once"
+	grep -vx "${5:-}" "$here/$1.config" >wanted
 	{
-		"${make[@]}" -C "$linux" O="$dir/build" KCONFIG_ALLCONFIG="$here/$1.config" allnoconfig &&
+		"${make[@]}" -C "$linux" O="$dir/build" KCONFIG_ALLCONFIG="$dir/wanted" allnoconfig &&
 			"${make[@]}" -C build -j"$(nproc)" "$4" modules &&
 			"${make[@]}" -C build INSTALL_MOD_PATH="$dir" modules_install
 	} 2>&1 | count_files >build.log || { tail -20 build.log >&2; exit 1; }
@@ -241,7 +242,7 @@ debug() {
 }
 
 uml() {
-	compile uml backports-source um linux
+	compile uml backports-source um linux "$@"
 	cp build/linux linux
 }
 
@@ -257,12 +258,14 @@ rt) get=(stock 6.12-rt-amd64 bookworm bookworm-security) ;;
 7.3 | backports) name=backports get=(backports amd64) ;;
 7.3-rt) get=(backports rt-amd64) ;;
 debug | uml) get=("$name") name=$(configured "$name") ;;
+# For timing: with SMP, each change of the interrupt mask is a system call of the host's.
+uml-up) get=(uml CONFIG_SMP=y) name=$(configured uml)-up ;;
 arm64) get=(arm64) ;;
 busybox) get=(static_busybox) ;;
 source) get=(source_tree) ;;
 backports-source) get=(backports_source) ;;
 *)
-	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, uml, cloud, rt, 7.3-rt or debug"
+	say "unknown kernel '$name': choose 6.1, 6.12, 7.3, uml, uml-up, cloud, rt, 7.3-rt or debug"
 	exit 2
 	;;
 esac
