@@ -15,8 +15,8 @@
 static __always_inline void zroce_copy_words(void *dst, const void *src, size_t words)
 {
 #ifdef CONFIG_X86_64
-	/* Without FSRM, memcpy() is a loop of moves, which this beats. */
-	if (!IS_ENABLED(CONFIG_KASAN) && !cpu_feature_enabled(X86_FEATURE_FSRM)) {
+	/* memcpy() is this at best, and elsewhere a slower loop of moves. */
+	if (!IS_ENABLED(CONFIG_KASAN)) {
 		asm volatile("rep movsq" : "+D" (dst), "+S" (src), "+c" (words) : : "memory");
 		return;
 	}
