@@ -3,8 +3,8 @@
 #include "transport/payload.h"
 #include "transport/qp.h"
 
-/* Below this, a packet's page references and frags cost more than its copy. */
-#define ZEROCOPY_MIN_PAYLOAD SZ_2K
+/* Below this, a packet's page references and frags cost a real CPU more than its copy. */
+#define ZEROCOPY_MIN_PAYLOAD SZ_4K
 
 /* What is added from now on goes to the QP's peer. */
 void zroce_steer(struct zroce_batch *batch, const struct zroce_qp *qp, u8 lane, u32 flags)
