@@ -17,6 +17,7 @@
 
 /* Longer requests fill batches by themselves. */
 #define MAX_LENGTH	SZ_16K
+#define MAX_PERIOD_NS	NSEC_PER_MSEC
 #define FIRST_SKIP	8
 #define MAX_BACKOFF	4096
 
@@ -119,13 +120,15 @@ static bool sent_small(struct zroce_qp *qp)
 	return small;
 }
 
-static void open_list(struct zroce_coalescer *coalescer, u32 period, u64 rang_at)
+/* On a slow CPU, a wait as long as one doorbell takes still costs less than ringing. */
+static void open_list(struct zroce_coalescer *coalescer, u32 delay, u64 rang_at)
 {
 	u64 now = ktime_get_ns();
+	u32 cost = min_t(u64, now - rang_at, MAX_PERIOD_NS), period = max(delay, cost);
 
 	spin_lock_bh(&coalescer->lock);
 	coalescer->period = period;
-	coalescer->cost = min_t(u64, now - rang_at, U32_MAX);
+	coalescer->cost = cost;
 	WRITE_ONCE(coalescer->open, true);
 	WRITE_ONCE(coalescer->list->open, 1);
 	spin_unlock_bh(&coalescer->lock);
@@ -147,7 +150,7 @@ static bool backing_off(struct zroce_coalescer *coalescer)
 /* The doorbell of a poster that expects to post more before it waits. */
 int zroce_coalesce_doorbell(struct zroce_coalescer *coalescer, u32 qpn)
 {
-	u32 period = zroce_setting(&coalescer->nic->port, doorbell_delay_us) * NSEC_PER_USEC;
+	u32 delay = zroce_setting(&coalescer->nic->port, doorbell_delay_us) * NSEC_PER_USEC;
 	struct zroce_qp *qp;
 	u64 now;
 	int err;
@@ -155,14 +158,14 @@ int zroce_coalesce_doorbell(struct zroce_coalescer *coalescer, u32 qpn)
 	/* The list must be full. */
 	if (READ_ONCE(coalescer->open))
 		zroce_coalesce_flush(coalescer, qpn);
-	if (!period || backing_off(coalescer))
+	if (!delay || backing_off(coalescer))
 		return zroce_qp_doorbell(coalescer->nic, qpn, coalescer->owner);
 	now = ktime_get_ns();
 	err = zroce_qp_doorbell(coalescer->nic, qpn, coalescer->owner);
 	rcu_read_lock();
 	qp = find_own(coalescer, qpn);
 	if (qp && sent_small(qp))
-		open_list(coalescer, period, now);
+		open_list(coalescer, delay, now);
 	rcu_read_unlock();
 	return err;
 }
