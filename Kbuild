@@ -1,19 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 obj-m := zroce.o
 
-zroce-y := kernel/datapath.o kernel/main.o kernel/trace.o
+zroce-y := $(addprefix kernel/, datapath.o build_utility.o build_verbs.o main.o trace.o)
 zroce-y += $(addprefix kernel/rxe/, commands.o ring.o slot.o)
-zroce-y += $(addprefix kernel/verbs/, advise.o ah.o context.o counters.o cq.o debugfs.o device.o \
-	   dm.o dmabuf.o faults.o gid.o mapping.o methods.o mr.o objects.o port.o post.o qp.o \
-	   qp_attr.o query.o refusal.o settings.o srq.o sysfs.o)
-zroce-y += $(addprefix kernel/transport/, coalesce.o control.o explain.o poller.o \
-	   requester/explain.o responder/explain.o responder/mcast.o responder/paging.o \
-	   responder/xrc.o runqueue.o worst_case.o)
-zroce-y += $(addprefix kernel/wire/, address.o icrc.o membership.o netns.o opcodes.o packet.o \
-	   peer.o route.o scratch.o socket.o vlan.o)
-zroce-y += $(addprefix kernel/queue/, abi.o counter.o cq.o request.o rq.o sq.o)
-zroce-y += kernel/memory/pager.o kernel/memory/region.o
-zroce-y += $(addprefix kernel/why/, proc.o record.o suspect.o words.o)
 zroce-$(CONFIG_INFINIBAND_ON_DEMAND_PAGING) += kernel/memory/mirror.o
 zroce-$(CONFIG_PREEMPT_RT) += kernel/cpu_lock.o
 zroce-$(CONFIG_X86_64) += kernel/wire/crc_x86.o

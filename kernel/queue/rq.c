@@ -4,14 +4,14 @@
 
 #include "queue/rq.h"
 
-#define SLOT_ALIGN 32
+#define RQ_SLOT_ALIGN 32
 
 /* Sizes the ring. The caller then gives it memory. */
 void zroce_rq_init(struct zroce_rq *rq, const struct ib_pd *pd, u32 entries, u32 max_sge)
 {
 	u32 size = sizeof(struct zroce_recv_wqe) + max_sge * sizeof(struct zroce_sge);
 
-	rq->ring = zroce_ring_shape(entries, ALIGN(size, SLOT_ALIGN));
+	rq->ring = zroce_ring_shape(entries, ALIGN(size, RQ_SLOT_ALIGN));
 	rq->max_sge = max_sge;
 	rq->pd = pd;
 	spin_lock_init(&rq->lock);

@@ -4,14 +4,14 @@
 
 #include "queue/sq.h"
 
-#define SLOT_ALIGN 64
+#define SQ_SLOT_ALIGN 64
 
 /* Sizes the ring. The caller then gives it memory and calls zroce_sq_reset(). */
 int zroce_sq_init(struct zroce_sq *sq, u32 entries, u32 max_sge, u32 max_inline, u32 max_copies)
 {
 	u32 data = max3(max_sge * (u32)sizeof(struct zroce_sge), max_inline, 1U);
 
-	data = ALIGN(data, SLOT_ALIGN);
+	data = ALIGN(data, SQ_SLOT_ALIGN);
 	sq->ring = zroce_ring_shape(entries, sizeof(struct zroce_send_wqe) + data);
 	sq->limits.max_sge = min_t(u32, data / sizeof(struct zroce_sge), ZROCE_MAX_SGE);
 	sq->limits.max_inline = data;

@@ -58,7 +58,7 @@ static u32 take_qpn(struct zroce_doorbell_list *list, int i)
 }
 
 /* Under RCU. */
-static struct zroce_qp *find_own(const struct zroce_coalescer *coalescer, u32 qpn)
+static struct zroce_qp *find_listed(const struct zroce_coalescer *coalescer, u32 qpn)
 {
 	struct zroce_qp *qp = zroce_qp_find(coalescer->nic, qpn);
 
@@ -76,7 +76,7 @@ static enum hrtimer_restart period_ended(struct hrtimer *timer)
 	zroce_cpu_lock();
 	for (i = 0; i < ZROCE_DOORBELL_SLOTS; i++) {
 		u32 qpn = take_qpn(coalescer->list, i);
-		struct zroce_qp *qp = qpn ? find_own(coalescer, qpn) : NULL;
+		struct zroce_qp *qp = qpn ? find_listed(coalescer, qpn) : NULL;
 
 		if (!qp)
 			continue;
@@ -163,7 +163,7 @@ int zroce_coalesce_doorbell(struct zroce_coalescer *coalescer, u32 qpn)
 	now = ktime_get_ns();
 	err = zroce_qp_doorbell(coalescer->nic, qpn, coalescer->owner);
 	rcu_read_lock();
-	qp = find_own(coalescer, qpn);
+	qp = find_listed(coalescer, qpn);
 	if (qp && sent_small(qp))
 		open_list(coalescer, delay, now);
 	rcu_read_unlock();

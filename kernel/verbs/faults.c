@@ -35,7 +35,7 @@ int zroce_raise_fatal(struct zroce_device *dev)
 }
 
 /* Each file takes "COUNT [QPN [PID]]", in which a QPN or a PID of 0 stands for any. */
-static int parse(const char *text, int *count, struct zroce_scope *scope)
+static int parse_fault(const char *text, int *count, struct zroce_scope *scope)
 {
 	char copy[48], *rest = copy;
 	u32 values[3] = {};
@@ -75,7 +75,7 @@ static ssize_t countdown_store(struct ib_device *ibdev, u32 port, struct ib_port
 			       const char *text, size_t length)
 {
 	struct zroce_scope scope;
-	int count, err = parse(text, &count, &scope);
+	int count, err = parse_fault(text, &count, &scope);
 
 	if (!err)
 		zroce_countdown_set(countdown_of(ibdev, attr), count, scope);
@@ -88,7 +88,7 @@ static ssize_t fail_qp_store(struct ib_device *ibdev, u32 port, struct ib_port_a
 	struct zroce_scope scope;
 	int count;
 
-	return parse(text, &count, &scope) ?:
+	return parse_fault(text, &count, &scope) ?:
 	       count != 1 ? -EINVAL : zroce_fail_qps(to_zdev(ibdev), scope) ?: length;
 }
 static IB_PORT_ATTR_WO(fail_qp);
@@ -106,7 +106,7 @@ static IB_PORT_ATTR_WO(fatal);
 		.offset = offsetof(struct zroce_device, member),		\
 	}).attr.attr)
 
-static struct attribute *attributes[] = {
+static struct attribute *fault_files[] = {
 	COUNTDOWN(drop_packet, nic.port.inject[ZROCE_INJECT_DROP]),
 	COUNTDOWN(duplicate_packet, nic.port.inject[ZROCE_INJECT_DUPLICATE]),
 	COUNTDOWN(corrupt_packet, nic.port.inject[ZROCE_INJECT_CORRUPT]),
@@ -126,7 +126,7 @@ static struct attribute *attributes[] = {
 
 static const struct attribute_group faults_group = {
 	.name = "faults",
-	.attrs = attributes,
+	.attrs = fault_files,
 };
 __ATTRIBUTE_GROUPS(faults);
 

@@ -113,18 +113,18 @@ static const struct kernel_param_ops parameter_ops = {
 
 ZROCE_SETTINGS(DEFINE_SETTING)
 
-static struct attribute *attributes[] = { ZROCE_SETTINGS(LIST_SETTING) NULL };
+static struct attribute *setting_files[] = { ZROCE_SETTINGS(LIST_SETTING) NULL };
 
-static const struct attribute_group group = {
+static const struct attribute_group settings_group = {
 	.name = "zroce",
-	.attrs = attributes,
+	.attrs = setting_files,
 };
 
 void zroce_settings_init(struct zroce_settings *settings)
 {
 	struct attribute **attr;
 
-	for (attr = attributes; *attr; attr++) {
+	for (attr = setting_files; *attr; attr++) {
 		const struct setting *setting = container_of(*attr, struct setting, attr.attr);
 
 		*value_in(settings, setting) = READ_ONCE(setting->initial);
@@ -132,5 +132,5 @@ void zroce_settings_init(struct zroce_settings *settings)
 }
 
 const struct ib_device_ops zroce_settings_ops = {
-	.device_group = &group,
+	.device_group = &settings_group,
 };

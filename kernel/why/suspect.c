@@ -38,7 +38,7 @@ void zroce_suspects_exit(void)
 	kfree(suspects);
 }
 
-static struct suspect *slot_of(struct zroce_place place)
+static struct suspect *suspect_at(struct zroce_place place)
 {
 	return &suspects[(ipv6_addr_hash(place.address) + place.qpn) % NR_SUSPECTS];
 }
@@ -51,7 +51,7 @@ static bool is_at(const struct suspect *suspect, struct zroce_place place)
 /* Return: true once in each @patience, in ns, for which @cause has held up the same @request. */
 bool zroce_suspect(struct zroce_place place, u16 cause, u64 request, u64 patience)
 {
-	struct suspect *suspect = slot_of(place);
+	struct suspect *suspect = suspect_at(place);
 	u64 now = ktime_get_ns();
 	bool lasts;
 
@@ -70,7 +70,7 @@ bool zroce_suspect(struct zroce_place place, u16 cause, u64 request, u64 patienc
 /* Return: the cause that has been noted for @place from time @since on, or 0. */
 u16 zroce_suspected(struct zroce_place place, u64 since)
 {
-	const struct suspect *suspect = slot_of(place);
+	const struct suspect *suspect = suspect_at(place);
 	u16 cause;
 
 	spin_lock(&suspect_lock);

@@ -5,14 +5,14 @@
 
 #include "wire/packet.h"
 
-#define SAME(ours, theirs) static_assert((int)ZROCE_OP_##ours == (int)IB_OPCODE_##theirs)
+#define SAME_OPCODE(ours, theirs) static_assert((int)ZROCE_OP_##ours == (int)IB_OPCODE_##theirs)
 
 /* Each of these ends a run of consecutive values, and so checks the whole run. */
-SAME(WRITE_ONLY_IMM, RDMA_WRITE_ONLY_WITH_IMMEDIATE);
-SAME(FETCH_ADD, FETCH_ADD);
-SAME(SEND_ONLY_INV, SEND_ONLY_WITH_INVALIDATE);
-SAME(UC, UC);
-SAME(UD, UD);
+SAME_OPCODE(WRITE_ONLY_IMM, RDMA_WRITE_ONLY_WITH_IMMEDIATE);
+SAME_OPCODE(FETCH_ADD, FETCH_ADD);
+SAME_OPCODE(SEND_ONLY_INV, SEND_ONLY_WITH_INVALIDATE);
+SAME_OPCODE(UC, UC);
+SAME_OPCODE(UD, UD);
 static_assert(ZROCE_NAK_SEQUENCE == IB_NAK_PSN_ERROR);
 static_assert(ZROCE_NAK_ACCESS == IB_NAK_REMOTE_ACCESS_ERROR);
 static_assert(ZROCE_NAK_INVALID == IB_NAK_INVALID_REQUEST);

@@ -61,7 +61,7 @@ static void end_grant(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 	waiter->grant = 0;
 }
 
-static void dequeue(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
+static void dequeue_waiter(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 {
 	list_del_init(&waiter->node);
 	WRITE_ONCE(peer->nr_waiters, peer->nr_waiters - 1);
@@ -80,7 +80,7 @@ static enum hrtimer_restart poll_queue(struct hrtimer *timer)
 		struct zroce_peer_waiter *waiter = list_first_entry(&peer->waiters, typeof(*waiter),
 								    node);
 
-		dequeue(peer, waiter);
+		dequeue_waiter(peer, waiter);
 		waiter->grant = min_t(u32, grant, SZ_64K);
 		peer->granted += waiter->grant;
 		peer->level += waiter->grant;
@@ -148,7 +148,7 @@ void zroce_peer_leave(struct zroce_peer *peer, struct zroce_peer_waiter *waiter)
 		return;
 	spin_lock(&peer->lock);
 	if (!list_empty(&waiter->node))
-		dequeue(peer, waiter);
+		dequeue_waiter(peer, waiter);
 	end_grant(peer, waiter);
 	waiter->backlogged = false;
 	spin_unlock(&peer->lock);

@@ -11,10 +11,10 @@ processes_blamed() {
 
 start_afresh() { rmmod zroce && ip -all netns delete && insmod "$ZROCE_MODULE" worst_case=1; }
 
-for test in verbs/stock apps/{libfabric,mpi,ucx}; do
+for test in libfabric mpi ucx; do
 	check "a fresh start" start_afresh || finish
-	subtests "$test" "selftests/$test.sh"
-	[ "$test" = apps/ucx ] || check "$test is not reported" processes_blamed 0
+	subtests "$test" "selftests/apps/$test.sh"
+	[ "$test" = ucx ] || check "$test is not reported" processes_blamed 0
 done
 # ucp_put_bw does write a mark for its last round into the buffer that it is still sending.
 check "of UCX's programs, one is reported" processes_blamed 1

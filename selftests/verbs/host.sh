@@ -182,9 +182,13 @@ for family in 4 6; do
 done
 check "the NIC moves to a switch of its own" second_switch || finish
 check "IPv4: its device still sends by it" sends_by_eth1 4
-check "a rule for each IPv6 source" source_rule add
-check "IPv6: so it does with that" sends_by_eth1 6
-source_rule delete
+if ip -6 rule list &>/dev/null; then
+	check "a rule for each IPv6 source" source_rule add
+	check "IPv6: so it does with that" sends_by_eth1 6
+	source_rule delete
+else
+	skip "IPv6: likewise" "this kernel has no IPv6 rules"
+fi
 ! kernel_has vrf || vrf_tests
 rdma link delete zr3
 ip -n a link delete eth1

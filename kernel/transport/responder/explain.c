@@ -100,6 +100,8 @@ static u16 explain(struct zroce_qp *qp, const struct zroce_packet *pkt, enum zro
 	}
 }
 
+#undef SAY
+
 /* Call this before acting on @outcome, and before any NAK leaves. */
 noinline void zroce_explain_refusal(struct zroce_qp *qp, const struct zroce_packet *pkt,
 				    enum zroce_outcome outcome)
