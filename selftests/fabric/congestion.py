@@ -126,7 +126,8 @@ def test_the_sender_backs_off_on_loss():
 def test_four_senders_share_a_bottleneck():
     without = measure_incast("zroce", 1, congestion_control=0)
     for extension in 1, 0:
-        share, fairness, drops = measure_incast("zroce", 1, extension=extension)
+        # Over a single second, chance has too large a part in the shares.
+        share, fairness, drops = measure_incast("zroce", 3, extension=extension)
         expect(f"extension={extension}: share of the line", share, least=0.85)
         expect("Jain's index", fairness, least=0.9)
         expect("drops", drops, most=without.drops / 10)

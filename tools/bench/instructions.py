@@ -64,16 +64,14 @@ def section() -> None:
     for link, link_name in ALL_LINKS.items():
         names = [name for name in ROWS if link in ROWS[name].floors]
         zroce, rxe, tcp = (column(driver, link, names) for driver in ("zroce", "rxe", "tcp"))
-        # The local path has no ICRC, and on a NIC every packet has one.
-        summed = column("zroce", link, names, icrc="always") if link in ("9000", "1500") else {}
-        trusting = column("zroce", link, names, icrc="udp") if link == "nic" else {}
+        summed = column("zroce", link, names, icrc="always") if link != "local" else {}
         for name in names:
             title, _, _, floors = ROWS[name]
             lines.append([title, link_name,
                           *(figure(counts[name]) if name in counts else ""
-                            for counts in (zroce, summed, trusting, rxe, tcp)),
+                            for counts in (zroce, summed, rxe, tcp)),
                           figure(rxe[name] / zroce[name]), f"{floors[link] or ''}"])
-    table(["Instructions per message", "link", "zroce", "`icrc=always`", "`icrc=udp`", "rxe", "TCP",
+    table(["Instructions per message", "link", "zroce", "`icrc=always`", "rxe", "TCP",
            "rxe ÷ zroce", "aim"], lines, labels=2)
 
 
