@@ -25,6 +25,15 @@ none_was_atomic() {
 		END { print ours + 0 " by zroce"; exit bad || !ours }' "$tracing"/trace
 }
 
+# So few batches leave that a run may lose none.
+traffic_until_resent() {
+	for _ in {1..20}; do
+		(($(counter "$zr0" tx_resent_packets) == 0)) || return 0
+		"$bin/faults/traffic" -q -t brief "$zr0" "$zr1" || return
+	done
+	return 1
+}
+
 check "the kernel is real-time" grep PREEMPT_RT /proc/version || finish
 check "a pair" pair 1500 || finish
 setting "$zr0" icrc always
@@ -38,7 +47,7 @@ subtests windows $bin/verbs/windows -q -x 'every*' "$zr0" "$zr1"
 subtests "the kernel's CM" $bin/rc/cm -q "$zr0@a" "$zr1@b"
 check "a lossy link" tc -n a qdisc add dev eth0 root netem loss 5% delay 200us
 subtests timers $bin/faults/traffic -q -t brief "$zr0" "$zr1"
-check "packets were resent" test "$(counter "$zr0" tx_resent_packets)" -gt 0
+check "packets were resent" traffic_until_resent
 check "the devices go" unpair
 check "no lock was taken in atomic context" none_was_atomic
 finish
