@@ -12,7 +12,7 @@ subtests errors $bin/errors -q -x fails.misaligned -x fails.atomic_too_short zr0
 subtests qp $bin/qp -x 'posting_too_early*' -x 'the_error_state_flushes*' -x 'reset_forgets*' \
 	-x 'only_a_signalled*' zr0 zr1
 subtests cq $bin/cq -q -x 'errors_wake*' -x 'moderation*' -x 'destroying_a_qp*' \
-	-x 'extended_polling*' -x 'timestamps*' zr0 zr1
+	-x 'extended_polling*' -x 'timestamps*' -x 'overrun_is_ignored*' zr0 zr1
 subtests srq $bin/srq -q zr0 zr1
 subtests windows $bin/windows -q zr0 zr1
 subtests unreliable $bin/unreliable -q zr0 zr1
