@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * An MPI allreduce, from one element to 1 MiB, with every element checked on every rank.
- * Given pairs of BYTES and ROUNDS, it then times those, and prints the ns of a round.
- */
+/* An MPI allreduce, from one element to 1 MiB, with every element checked on every rank. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define MAX_COUNT (1 << 17)
 
@@ -17,19 +13,12 @@ static uint64_t term(int rank, int count, int i)
 	return (rank + 1) * 0x9e3779b97f4a7c15 * (count + i);
 }
 
-/* Return: the seconds that a round takes. */
-static double reduce(int rank, int ranks, int count, int rounds)
+static void reduce(int rank, int ranks, int count)
 {
-	double seconds;
-
 	for (int i = 0; i < count; i++)
 		mine[i] = term(rank, count, i);
 
-	MPI_Barrier(MPI_COMM_WORLD);
-	seconds = -MPI_Wtime();
-	for (int round = 0; round < rounds; round++)
-		MPI_Allreduce(mine, sum, count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
-	seconds += MPI_Wtime();
+	MPI_Allreduce(mine, sum, count, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
 
 	for (int i = 0; i < count; i++) {
 		uint64_t expected = 0;
@@ -41,7 +30,6 @@ static double reduce(int rank, int ranks, int count, int rounds)
 			MPI_Abort(MPI_COMM_WORLD, 1);
 		}
 	}
-	return seconds / rounds;
 }
 
 int main(int argc, char **argv)
@@ -53,17 +41,7 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
 	for (int count = 1; count <= MAX_COUNT; count *= 2)
-		reduce(rank, ranks, count, 1);
-	for (int i = 1; i + 1 < argc; i += 2) {
-		size_t count = atol(argv[i]) / sizeof(*mine);
-		double seconds;
-
-		if (count > MAX_COUNT)
-			MPI_Abort(MPI_COMM_WORLD, 2);
-		seconds = reduce(rank, ranks, count, atoi(argv[i + 1]));
-		if (!rank)
-			printf("%.0f\n", seconds * 1e9);
-	}
+		reduce(rank, ranks, count);
 
 	return MPI_Finalize();
 }

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import (applications, clock, crc, distance, drop_in, fabric, guest, instructions, native,
+from . import (clock, crc, distance, drop_in, fabric, guest, instructions, native, nvme,
                paging, posting, profile, scale, sweep)
 from .network import ALL_LINKS
 from .report import progress
@@ -23,8 +23,7 @@ SECTIONS = {
     "instructions": Section(instructions.section, guest.COUNTING, "instructions per message"),
     "as-rxe": Section(drop_in.section, guest.COUNTING, "the same for links of type rxe"),
     "native": Section(native.section, None, "large messages on the real CPU"),
-    "nvme": Section(applications.nvme, guest.COUNTING, "NVMe over Fabrics"),
-    "allreduce": Section(applications.allreduce, [*guest.TIMING, "--cpus", "2"], "Open MPI on UCX"),
+    "nvme": Section(nvme.section, guest.COUNTING, "NVMe over Fabrics"),
     "clock": Section(clock.section, [*guest.TIMING, "--cpus", "2"], "stock perftest, by the clock"),
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),

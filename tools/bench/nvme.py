@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""NVMe over Fabrics and an MPI allreduce, on zroce, rxe and TCP, over veth at MTU 1500."""
+"""NVMe over Fabrics on zroce, rxe and TCP, over veth at MTU 1500."""
 import json
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 from typing import Iterator
 
-from . import TOP
 from .network import Host, Network, run
 from .report import figure, progress, size_name, table
 
@@ -17,8 +15,6 @@ TARGET = Path("/sys/kernel/config/nvmet")
 DISK = Path("/dev/nvme0n1")
 DISK_SIZE = 64 << 20
 IO = [(kind, size) for size in (4096, 128 << 10) for kind in ("read", "write")]
-ALLREDUCE_ROUNDS = {8: 300, 64 << 10: 40, 1 << 20: 8}
-RUNS = 3
 
 
 @contextmanager
@@ -75,35 +71,9 @@ def instructions_per_io(driver: str) -> list[float]:
                 [kind]["iops"] for kind, size in IO]
 
 
-def nvme() -> None:
+def section() -> None:
     export_disk()
     zroce, rxe, tcp = map(instructions_per_io, DRIVERS)
     table(["NVMe-oF, instructions per I/O", "zroce", "rxe", "TCP", "rxe ÷ zroce"],
           [[f"{size_name(size)} {kind}", *map(figure, [*counts, counts[1] / counts[0]])]
            for (kind, size), *counts in zip(IO, zroce, rxe, tcp)])
-
-
-def rank(host: Host, arguments: str) -> str:
-    where = (f"UCX_TLS=tcp UCX_NET_DEVICES={host.port.name}" if host.device == "tcp" else
-             f"UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES={host.device}:1")
-    return f"-np 1 env {where} {TOP}/build/selftests/apps/allreduce {arguments}"
-
-
-def allreduce_times(driver: str) -> list[float]:
-    """In microseconds."""
-    progress(f"allreduce, {driver}")
-    arguments = " ".join(f"{size} {rounds}" for size, rounds in ALLREDUCE_ROUNDS.items())
-    with hosts_of(driver) as hosts:
-        command = ("mpirun --allow-run-as-root --bind-to none --oversubscribe --mca pml ucx "
-                   "--mca pml_ucx_tls any --mca pml_ucx_devices any --mca btl self " +
-                   " : ".join(rank(host, arguments) for host in hosts))
-        runs = [[float(line) for line in run(command).splitlines() if line.isdigit()]
-                for _ in range(RUNS)]
-    return [median(times) / 1000 for times in zip(*runs)]
-
-
-def allreduce() -> None:
-    zroce, rxe, tcp = map(allreduce_times, DRIVERS)
-    table(["MPI allreduce, µs", "zroce", "rxe", "TCP", "rxe ÷ zroce"],
-          [[size_name(size), *map(figure, [*times, times[1] / times[0]])]
-           for size, *times in zip(ALLREDUCE_ROUNDS, zroce, rxe, tcp)])
