@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # A QP that runs on two CPUs keeps to one of its netdev's queues.
+# The debug group gives arguments for the program.
 . "$(dirname "$0")/lib.sh"
 
 # Each CPU sends by a queue of its own. The poster has the first, and the ACKs go to the second.
@@ -20,5 +21,5 @@ two_queues() {
 }
 
 check "set up" two_queues || finish
-subtests "XPS" taskset 1 build/selftests/load/streams -t 'one_link*' zr0@a zr1@b 20
+subtests "XPS" taskset 1 build/selftests/load/streams "$@" -t 'one_link*' zr0@a zr1@b 20
 finish

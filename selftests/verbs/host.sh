@@ -138,11 +138,6 @@ vrf_is_sealed() {
 		(($(counter zr0 rx_packets) == heard)) && ip -n b route delete 10.0.0.1
 }
 
-# kernel_has TYPE: links of that type, or else a skip.
-kernel_has() {
-	modprobe -q "$1" || ! skip "$1" "this kernel has no $1"
-}
-
 vrf_tests() {
 	check "the NIC joins a VRF" enter_vrf || return
 	for family in 4 6; do
@@ -182,19 +177,14 @@ for family in 4 6; do
 done
 check "the NIC moves to a switch of its own" second_switch || finish
 check "IPv4: its device still sends by it" sends_by_eth1 4
-if ip -6 rule list &>/dev/null; then
-	check "a rule for each IPv6 source" source_rule add
-	check "IPv6: so it does with that" sends_by_eth1 6
-	source_rule delete
-else
-	skip "IPv6: likewise" "this kernel has no IPv6 rules"
-fi
-! kernel_has vrf || vrf_tests
+check "a rule for each IPv6 source" source_rule add
+check "IPv6: so it does with that" sends_by_eth1 6
+source_rule delete
+vrf_tests
 rdma link delete zr3
 ip -n a link delete eth1
 
 rdma link delete zr0
-kernel_has ipvlan || finish
 check "a pod on an ipvlan" pod 11 || finish
 check "a second" pod 12 || finish
 check "both connect to one server at once" both_pods_connect
