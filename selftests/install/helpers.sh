@@ -42,7 +42,7 @@ in_clean_guest() {
 	cp -r selftests/lib{,.sh} "$scratch/selftests"
 	cp -r selftests/install/{guest,helpers.sh} "$scratch/selftests/install"
 	subtests guest env -C "$scratch" PATH=/usr/bin:/bin CHECKOUT="$top" \
-		"$top/tools/zroce" run --hosts 0 -- "selftests/install/guest/$1.sh"
+		"$top/tools/zroce" run --hosts 0 --cpus 1 -- "selftests/install/guest/$1.sh"
 	check "removal leaves nothing" nothing_left
 }
 

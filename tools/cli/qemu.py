@@ -15,6 +15,8 @@ EMULATED_CPU = "max,-erms,-fsrm"
 MACHINE = "q35,sata=off,smbus=off"
 KVM_PROBE_SECONDS = 10
 KERNEL_ARGS = f"{COMMON_ARGS} console=ttyS0 tsc=reliable no_timer_check cryptomgr.notests"
+# Code is translated again for each address that it is loaded at: half of a short process's time.
+EMULATED_ARGS = "norandmaps"
 
 
 def bare_machine(kernel: Kernel) -> list[str]:
@@ -74,8 +76,9 @@ def share(tag: str, path: Path, options: str = "") -> list[str]:
 
 def command_line(args: argparse.Namespace, kernel: Kernel, job: Path, terminal: bool) -> list[str]:
     line = bare_machine(kernel) + processor(args, kernel)
+    own_args = KERNEL_ARGS if "kvm" in line else f"{KERNEL_ARGS} {EMULATED_ARGS}"
     line += ["-m", str(args.memory), "-initrd", str(job / "initramfs"),
-             "-append", f"{KERNEL_ARGS} {args.append}",
+             "-append", f"{own_args} {args.append}",
              "-chardev", f"file,id=console,path={escaped(job / 'console')}",
              "-serial", "chardev:console"]
     if terminal:
