@@ -5,7 +5,7 @@ import subprocess
 import sys
 from typing import Callable, NamedTuple, Optional
 
-from . import (clock, crc, distance, drop_in, fabric, guest, instructions, native, nvme,
+from . import (allreduce, clock, crc, distance, drop_in, fabric, guest, instructions, native, nvme,
                paging, posting, profile, scale, sweep)
 from .network import ALL_LINKS
 from .report import progress
@@ -24,7 +24,8 @@ SECTIONS = {
     "as-rxe": Section(drop_in.section, guest.COUNTING, "the same for links of type rxe"),
     "native": Section(native.section, None, "large messages on the real CPU"),
     "nvme": Section(nvme.section, guest.COUNTING, "NVMe over Fabrics"),
-    "clock": Section(clock.section, [*guest.TIMING, "--cpus", "2"], "stock perftest, by the clock"),
+    "allreduce": Section(allreduce.section, guest.TWO_CPUS, "Open MPI, by the clock"),
+    "clock": Section(clock.section, guest.TWO_CPUS, "stock perftest, by the clock"),
     "virtio": Section(sweep.section, None, "two guests, every size, with plots"),
     "scale": Section(scale.section, guest.COUNTING, "many QPs, memory, idling, tail latency"),
     "fabric": Section(fabric.section, guest.COUNTING, "incast, loss and many paths"),

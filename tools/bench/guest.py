@@ -9,6 +9,7 @@ from . import TOP
 COUNTING = ["--icount"]
 # Emulated PCLMUL is slower than table code, which would turn a gain into a loss.
 TIMING = ["--qemu-cpu", "max,-erms,-fsrm,-pclmulqdq"]
+TWO_CPUS = [*TIMING, "--cpus", "2"]
 
 
 def start(flags: list[str], arguments: list[str],

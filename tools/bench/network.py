@@ -214,3 +214,14 @@ def pair(driver: str, link: str, **settings: object) -> Iterator[tuple[Host, Hos
                 port.merge()
         near = net.host(a, routed=False)
         yield near, near if link == "local" else net.host(b, routed=False)
+
+
+@contextmanager
+def initial_pair(driver: str) -> Iterator[tuple[Host, Host]]:
+    """Two hosts on a veth pair in the initial namespace, for programs that know no other."""
+    with Network(driver) as net:
+        net.one_namespace = True
+        a, b = net.link(net.machine(), net.machine())
+        yield net.host(a, routed=False), net.host(b, routed=False)
+    if driver == "rxe":
+        run("rmmod rdma_rxe")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
-from .network import Host, Network, run
+from .network import Host, initial_pair, run
 from .report import figure, progress, size_name, table
 
 DRIVERS = "zroce", "rxe", "tcp"
@@ -15,17 +15,6 @@ TARGET = Path("/sys/kernel/config/nvmet")
 DISK = Path("/dev/nvme0n1")
 DISK_SIZE = 64 << 20
 IO = [(kind, size) for size in (4096, 128 << 10) for kind in ("read", "write")]
-
-
-@contextmanager
-def hosts_of(driver: str) -> Iterator[tuple[Host, Host]]:
-    """Both are in the initial namespace, the only one that the NVMe target knows."""
-    with Network(driver) as net:
-        net.one_namespace = True
-        a, b = net.link(net.machine(), net.machine())
-        yield net.host(a, routed=False), net.host(b, routed=False)
-    if driver == "rxe":
-        run("rmmod rdma_rxe")
 
 
 def export_disk() -> None:
@@ -65,7 +54,7 @@ def fio(options: str) -> dict[str, dict[str, float]]:
 
 def instructions_per_io(driver: str) -> list[float]:
     progress(f"NVMe, {driver}")
-    with hosts_of(driver) as hosts, connected(*hosts):
+    with initial_pair(driver) as hosts, connected(*hosts):
         fio("--rw=write --bsrange=4k-128k --verify=crc32c --verify_fatal=1 --verify_state_save=0")
         return [1e9 / fio(f"--rw=rand{kind} --bs={size} --size={min(DISK_SIZE, size * 4096)}")
                 [kind]["iops"] for kind, size in IO]
