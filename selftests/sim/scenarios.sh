@@ -42,6 +42,9 @@ done
 check "a READ's chunks share one place in the responder's queue" \
 	holds 'goodput_percent >= 90 && !rx_drop_replies_full' read=1 rd_atomic=2 size=2000000 \
 	rtt_us=10000 warm_up_ms=200 ms=100
+check "the responses to many READs share a batch" \
+	holds 'rx_batched_packets * 10 > rx_packets * 9' \
+	read=1 size=4096 depth=64 mbps=100000 warm_up_ms=1 ms=1
 check "version 1 keeps to its window" holds 'largest_window == 256' extension_version=1 \
 	rtt_us=10000 size=2000000 warm_up_ms=0 ms=100
 check "so does a short path, whatever its queue takes" holds 'largest_window == 256' \

@@ -42,6 +42,11 @@ static const struct zroce_opcodes read_opcodes = { {
 	{ ZROCE_OP_READ_MIDDLE, ZROCE_OP_READ_FIRST }, { ZROCE_OP_READ_LAST, ZROCE_OP_READ_ONLY },
 } };
 
+static const struct zroce_opcodes middle_opcodes = { {
+	{ ZROCE_OP_READ_MIDDLE, ZROCE_OP_READ_MIDDLE },
+	{ ZROCE_OP_READ_MIDDLE, ZROCE_OP_READ_MIDDLE },
+} };
+
 static struct zroce_reply *reply_at(const struct zroce_replier *replier, u32 index)
 {
 	return &replier->rings.replies[index & (replier->rings.size - 1)];
@@ -359,6 +364,9 @@ static u32 add_responses(struct zroce_qp *qp, struct zroce_batch *batch, struct 
 		refuse_read(qp, batch, reply);
 		return 0;
 	}
+	/* Only packets of one size share a batch, and version 2 has no use for their AETHs. */
+	if (left && IS_ALIGNED(left, zroce_mtu(qp)) && zroce_extended_v2(qp))
+		message.opcodes = &middle_opcodes;
 	/* As for a full queue, the timer sends again what came before an absent page. */
 	if (unlikely(zroce_add_message(batch, qp, &pkt, &message, count))) {
 		zroce_qp_fetch_page(qp, &qp->resp.replier.pager, &message.from, message.left,
