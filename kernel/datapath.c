@@ -3,10 +3,15 @@
  * The data path's files, built as one unit so that the compiler can inline across
  * them, as the scheduler's are. With the few functions that are marked __flatten,
  * that saves a fifth of a small message's instructions, and needs no logic in
- * headers and no tuned copies. The simulator builds each file by itself.
+ * headers and few tuned copies. The simulator builds each file by itself.
  */
 #include "memory/cursor.c"
 #include "memory/zerocopy.c"
+#include "queue/cq.c"
+#include "queue/request.c"
+#include "queue/rq.c"
+#include "queue/sq.c"
+#include "wire/address.c"
 #include "wire/headers.c"
 #include "wire/outer.c"
 #include "wire/rx.c"

@@ -225,7 +225,9 @@ u32 zroce_cursor_refill(struct zroce_cursor *cursor)
 	return 0;
 }
 
-static __always_inline bool write_bytes(struct zroce_cursor *to, const void *data, u32 length)
+/* @more bytes will follow these. */
+static __always_inline bool write_bytes(struct zroce_cursor *to, const void *data, u32 length,
+					u32 more)
 {
 	u32 n;
 
@@ -233,7 +235,10 @@ static __always_inline bool write_bytes(struct zroce_cursor *to, const void *dat
 		n = min(length, zroce_cursor_peek(to));
 		if (unlikely(!n))
 			return false;
-		zroce_copy(to->addr, data, n);
+		if (more >= ZROCE_ORDERED_BYTES)
+			zroce_copy_unordered(to->addr, data, n);
+		else
+			zroce_copy(to->addr, data, n);
 		zroce_cursor_advance(to, n);
 	}
 	return true;
@@ -242,9 +247,11 @@ static __always_inline bool write_bytes(struct zroce_cursor *to, const void *dat
 /* @pieces add up to @length. Return: false if to->status stopped it. */
 bool zroce_cursor_write(struct zroce_cursor *to, const struct kvec *pieces, u32 length)
 {
-	for (; length; length -= pieces++->iov_len)
-		if (unlikely(!write_bytes(to, pieces->iov_base, pieces->iov_len)))
+	for (; length; pieces++) {
+		length -= pieces->iov_len;
+		if (unlikely(!write_bytes(to, pieces->iov_base, pieces->iov_len, length)))
 			return false;
+	}
 	return true;
 }
 
@@ -255,7 +262,7 @@ bool zroce_cursor_copy(struct zroce_cursor *to, struct zroce_cursor *from, u32 l
 
 	for (; length; length -= n) {
 		n = min(length, zroce_cursor_peek(from));
-		if (unlikely(!n || !write_bytes(to, from->addr, n)))
+		if (unlikely(!n || !write_bytes(to, from->addr, n, length - n)))
 			return false;
 		zroce_cursor_advance(from, n);
 	}

@@ -12,13 +12,13 @@
 #define BTH_VERSION		(0xf << 16)
 #define BTH_BECN		BIT(30)
 #define BTH_ACK_REQUEST		BIT(31)
+#define BTH_PSN_OFFSET		8
 #define DEFAULT_PKEY		0xffff
 #define PKEY_PARTITION		0x7fff
 
 #define EXT_MAGIC		0x7a526f43
 #define EXT_ECHO		BIT(0)
 
-#define EXTRA_HEADERS		(~(ZROCE_PKT_DETH - 1))
 #define BEFORE_RETH		(ZROCE_PKT_DETH | ZROCE_PKT_XRCETH | ZROCE_PKT_FETH)
 #define AFTER_RETH		(~(ZROCE_PKT_AETH - 1))
 
@@ -103,6 +103,14 @@ static enum zroce_parse_result parse_extra_headers(struct zroce_packet *pkt, con
 	return ZROCE_PARSE_OK;
 }
 
+static void parse_psn(struct zroce_packet *pkt, const u8 *bth)
+{
+	u32 word = get_unaligned_be32(bth + BTH_PSN_OFFSET);
+
+	pkt->ack_request = word & BTH_ACK_REQUEST;
+	pkt->psn = word & ZROCE_PSN_MASK;
+}
+
 /**
  * zroce_packet_parse() - settle every length of a packet
  * @pkt: the result
@@ -131,12 +139,33 @@ enum zroce_parse_result zroce_packet_parse(struct zroce_packet *pkt, const u8 *h
 	pkt->length = length;
 	pkt->solicited = word & BTH_SOLICITED;
 	pkt->qpn = get_unaligned_be32(header + 4) & ZROCE_QPN_MASK;
-	word = get_unaligned_be32(header + 8);
-	pkt->ack_request = word & BTH_ACK_REQUEST;
-	pkt->psn = word & ZROCE_PSN_MASK;
-	if (!(info.flags & EXTRA_HEADERS))
+	parse_psn(pkt, header);
+	if (!(info.flags & ZROCE_PKT_HEADERS))
 		return ZROCE_PARSE_OK;
 	return parse_extra_headers(pkt, header + ZROCE_BTH_SIZE);
+}
+
+/*
+ * The packet before @pkt has the same size, and no header but the BTH at @model.
+ * Return: whether @bth differs from that only in its PSN, and so has been parsed.
+ */
+bool zroce_packet_parse_like(struct zroce_packet *pkt, const u8 *bth, const u8 *model)
+{
+	if (get_unaligned_be64(bth) != get_unaligned_be64(model))
+		return false;
+	pkt->opcode = pkt[-1].opcode;
+	pkt->flags = pkt[-1].flags;
+	pkt->length = pkt[-1].length;
+	pkt->solicited = pkt[-1].solicited;
+	pkt->qpn = pkt[-1].qpn;
+	parse_psn(pkt, bth);
+	return true;
+}
+
+static void build_psn(const struct zroce_packet *pkt, u8 *bth)
+{
+	put_unaligned_be32((pkt->psn & ZROCE_PSN_MASK) | (pkt->ack_request ? BTH_ACK_REQUEST : 0),
+			   bth + BTH_PSN_OFFSET);
 }
 
 static void build_extra_headers(const struct zroce_packet *pkt, u8 *p)
@@ -188,11 +217,19 @@ void zroce_packet_build(const struct zroce_packet *pkt, u8 *header)
 	u32 word = (u32)pkt->opcode << 24 | zroce_pad(pkt->length) << BTH_PAD_SHIFT | DEFAULT_PKEY;
 	bool cnp = pkt->opcode == ZROCE_OP_CNP;
 
-	give32(&header, word | (pkt->solicited ? BTH_SOLICITED : 0) | (cnp ? 0 : BTH_MIGRATED));
-	give32(&header, pkt->qpn | (cnp ? BTH_BECN : 0));
-	give32(&header, (pkt->psn & ZROCE_PSN_MASK) | (pkt->ack_request ? BTH_ACK_REQUEST : 0));
-	if (pkt->flags & EXTRA_HEADERS)
-		build_extra_headers(pkt, header);
+	put_unaligned_be32(word | (pkt->solicited ? BTH_SOLICITED : 0) | (cnp ? 0 : BTH_MIGRATED),
+			   header);
+	put_unaligned_be32(pkt->qpn | (cnp ? BTH_BECN : 0), header + 4);
+	build_psn(pkt, header);
+	if (!zroce_bth_only(pkt))
+		build_extra_headers(pkt, header + ZROCE_BTH_SIZE);
+}
+
+/* @pkt has no header but a BTH, which differs from the one at @model only in its PSN. */
+void zroce_packet_build_like(const struct zroce_packet *pkt, u8 *bth, const u8 *model)
+{
+	memcpy(bth, model, BTH_PSN_OFFSET);
+	build_psn(pkt, bth);
 }
 
 /* Copy a received packet's payload to @to. */

@@ -89,6 +89,8 @@ enum zroce_packet_flags {
 	ZROCE_PKT_EXT		= BIT(17),
 };
 
+#define ZROCE_PKT_HEADERS (~(ZROCE_PKT_DETH - 1))
+
 /* The AETH's syndrome: a kind, and five bits of credit, RNR timer or NAK code. */
 enum zroce_syndrome {
 	ZROCE_AETH_KIND_MASK	= 0xe0,
@@ -175,7 +177,9 @@ enum zroce_parse_result {
 };
 
 enum zroce_parse_result zroce_packet_parse(struct zroce_packet *pkt, const u8 *header, u32 size);
+bool zroce_packet_parse_like(struct zroce_packet *pkt, const u8 *bth, const u8 *model);
 void zroce_packet_build(const struct zroce_packet *pkt, u8 *header);
+void zroce_packet_build_like(const struct zroce_packet *pkt, u8 *bth, const u8 *model);
 void zroce_packet_read_payload(const struct zroce_packet *pkt, void *to);
 
 static inline void zroce_packet_set_opcode(struct zroce_packet *pkt, u8 opcode)
@@ -186,6 +190,9 @@ static inline void zroce_packet_set_opcode(struct zroce_packet *pkt, u8 opcode)
 
 /* Whether @pkt is that operation, of whichever service. Not for SENDs, whose codes recur. */
 #define zroce_op_is(pkt, name) (((pkt)->opcode & ~ZROCE_OP_SERVICE_MASK) == ZROCE_OP_##name)
+
+/* Whether the BTH is @pkt's only header, as in the middle of a message. */
+#define zroce_bth_only(pkt) (!((pkt)->flags & ZROCE_PKT_HEADERS))
 
 #define zroce_pad(length) (-(u32)(length) & 3)
 

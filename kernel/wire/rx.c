@@ -205,8 +205,8 @@ static u32 read_headers(struct gate *gate, u32 size)
 	return length;
 }
 
-/* Consume exactly @size bytes, and keep them if they are a sound packet. */
-static void admit_packet(struct gate *gate, u32 size)
+/* Consume exactly @size bytes. Return: whether they are a sound packet, which is then kept. */
+static bool admit_packet(struct gate *gate, u32 size)
 {
 	enum zroce_parse_result result = ZROCE_PARSE_BAD_LENGTH;
 	struct zroce_packet *pkt = gate->free_packet;
@@ -222,7 +222,7 @@ static void admit_packet(struct gate *gate, u32 size)
 	if (unlikely(result != ZROCE_PARSE_OK)) {
 		count_unparsed(gate->port, result);
 		read_across_blocks(gate, NULL, size - header_size);
-		return;
+		return false;
 	}
 
 	end = find_payload(gate, pkt->length);
@@ -232,17 +232,57 @@ static void admit_packet(struct gate *gate, u32 size)
 	read_bytes(gate, trailer, sizeof(trailer));
 	if (unlikely(!end)) {
 		zroce_stat_inc(gate->port, rx_drop_bad_length);
-		return;
+		return false;
 	}
 	icrc = get_unaligned_le32(trailer);
 	if ((icrc != ZROCE_SEAL || !gate->takes_seals) &&
 	    !check_icrc(gate, header_size, size, end, padding, pad, icrc))
-		return;
+		return false;
 	trace_zroce_packet(false, pkt);
 	pkt->lane = zroce_lane_of_port(gate->origin.source_port);
 	pkt->payload = gate->free_piece;
 	gate->free_piece = end;
 	gate->free_packet++;
+	return true;
+}
+
+/*
+ * A series is sealed packets that differ only in PSN and payload. Taking them as such,
+ * here and in add_series(), saves 14% of the instructions for a 64 KiB WRITE at MTU 1500.
+ * Return: how many of the next @count packets of @size continue the one just admitted.
+ */
+static noinline __flatten u32 admit_series(struct gate *gate, u32 size, u32 count)
+{
+	struct zroce_packet *pkt = gate->free_packet;
+	struct kvec *piece = gate->free_piece;
+	u32 n;
+
+	count = min3(count, (u32)(gate->packets + MAX_PACKETS - pkt),
+		     (u32)(gate->pieces + MAX_PIECES - piece));
+	for (n = 0; n < count && (gate->available || next_block(gate)); n++, pkt++) {
+		const u8 *bth = gate->data;
+
+		if (gate->available < size ||
+		    get_unaligned_le32(bth + size - ZROCE_ICRC_SIZE) != ZROCE_SEAL ||
+		    !zroce_packet_parse_like(pkt, bth, gate->icrc.header))
+			break;
+		consume(gate, size);
+		trace_zroce_packet(false, pkt);
+		pkt->lane = pkt[-1].lane;
+		pkt->payload = piece;
+		*piece++ = (struct kvec) { (void *)bth + ZROCE_BTH_SIZE, pkt->length };
+	}
+	gate->free_packet = pkt;
+	gate->free_piece = piece;
+	gate->ip_id += n * gate->ip_id_step;
+	return n;
+}
+
+/* An empty payload has no piece, and a full page mostly comes by reference, apart from its BTH. */
+static bool starts_series(const struct gate *gate, const struct zroce_packet *pkt)
+{
+	return zroce_bth_only(pkt) && gate->origin.sealed && pkt->length &&
+	       pkt->length < ZROCE_MAX_PAYLOAD;
 }
 
 static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
@@ -254,9 +294,11 @@ static __flatten void admit_batch(struct gate *gate, u32 length, u32 segment)
 		do {
 			u32 size = min(length, segment);
 
-			admit_packet(gate, size);
-			gate->ip_id += gate->ip_id_step;
 			length -= size;
+			if (admit_packet(gate, size) && length &&
+			    starts_series(gate, gate->free_packet - 1))
+				length -= size * admit_series(gate, size, length / size);
+			gate->ip_id += gate->ip_id_step;
 		} while (length && gate->free_packet != gate->packets + MAX_PACKETS &&
 			 gate->free_piece <= gate->pieces + MAX_PIECES - PACKET_PIECES);
 		if (!gate->origin.sealed)

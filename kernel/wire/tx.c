@@ -39,8 +39,7 @@ struct tx {
 	u32 room;			/* the largest packet that may still join */
 	u32 length;
 	u32 count;
-	u32 max_size;			/* these two are the device's limits */
-	u32 max_count;
+	u32 max_count;			/* by the device's limits */
 	u32 copied;
 	u32 attached;
 	u16 ip_id;
@@ -183,6 +182,13 @@ static bool strict(const struct tx *tx)
 	return tx->path->multicast || zroce_setting(tx->port, wire) == ZROCE_WIRE_STRICT;
 }
 
+static u32 max_segments(const struct net_device *dev, u32 size)
+{
+	u32 bytes = clamp_t(u32, READ_ONCE(dev->gso_max_size), OUTER_ROOM, SZ_64K) - OUTER_ROOM;
+
+	return min3(bytes / size, (u32)READ_ONCE(dev->gso_max_segs), (u32)ZROCE_MAX_SEGMENTS);
+}
+
 static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 {
 	u32 headroom, linear = size <= MAX_LINEAR ? size + ACK_SIZE : 0;
@@ -224,8 +230,7 @@ static enum zroce_tx_status open_skb(struct tx *tx, u32 size)
 		tx->room = size;
 	tx->length = 0;
 	tx->count = 0;
-	tx->max_size = min_t(u32, READ_ONCE(dev->gso_max_size), SZ_64K);
-	tx->max_count = min_t(u32, READ_ONCE(dev->gso_max_segs), ZROCE_MAX_SEGMENTS);
+	tx->max_count = max_segments(dev, size);
 	tx->piggybacked = false;
 	tx->copied = 0;
 	tx->attached = 0;
@@ -314,8 +319,7 @@ static void put_headers(struct tx *tx, const struct zroce_packet *pkt, u32 size)
 	tx->write += header_size;
 	tx->length += size;
 	/* Only the last segment may be shorter than the first. */
-	if (++tx->count >= tx->max_count || size < tx->segment ||
-	    tx->length + size + OUTER_ROOM > tx->max_size)
+	if (++tx->count >= tx->max_count || size < tx->segment)
 		tx->room = 0;
 }
 
@@ -386,20 +390,48 @@ void *zroce_batch_end(struct zroce_batch *batch, const struct zroce_packet *pkt)
 	return end(to_tx(batch), zroce_pad(pkt->length));
 }
 
+/*
+ * The sending half of admit_series(). The packet before @pkt has just been written.
+ * Return: how many of @count more have fitted behind it.
+ */
+static u32 add_series(struct tx *tx, struct zroce_packet *pkt, const void *payload, u32 count)
+{
+	u32 n, length = pkt->length, size = ZROCE_BTH_SIZE + length + ZROCE_ICRC_SIZE;
+	u8 *to = tx->write, *limit = tx->limit;
+
+	if (!tx->sealed || !zroce_bth_only(pkt) || size != tx->room)
+		return 0;
+	count = min(count, tx->max_count - tx->count);
+	for (n = 0; n < count && to + size <= limit; n++, pkt->psn++, to += size) {
+		trace_zroce_packet(true, pkt);
+		zroce_packet_build_like(pkt, to, to - size);
+		zroce_copy_unordered(to + ZROCE_BTH_SIZE, payload + n * length, length);
+		put_unaligned_le32(ZROCE_SEAL, to + size - ZROCE_ICRC_SIZE);
+	}
+	tx->write = to;
+	tx->length += n * size;
+	tx->count += n;
+	if (tx->count == tx->max_count)
+		tx->room = 0;
+	return n;
+}
+
 /* Add @count packets like @pkt, whose PSN advances. Their payloads follow one another. */
 void zroce_batch_add(struct zroce_batch *batch, struct zroce_packet *pkt, const void *payload,
 		     u32 count)
 {
 	struct tx *tx = to_tx(batch);
-	u32 length = pkt->length;
+	u32 n, length = pkt->length;
 
-	for (; count && begin(tx, pkt, 0); count--, payload += length, pkt->psn++) {
+	for (; count && begin(tx, pkt, 0); count -= n, payload += n * length) {
 		if (length)
 			copy(tx, payload, length);
 		end(tx, zroce_pad(length));
+		pkt->psn++;
+		n = count > 1 ? 1 + add_series(tx, pkt, payload + length, count - 1) : 1;
 		/* tx_copied_bytes counts only messages, and not bitmaps or operands. */
 		if (!(pkt->flags & (ZROCE_PKT_EXT | ZROCE_PKT_WANTS_REPLY)))
-			tx->copied += length;
+			tx->copied += n * length;
 	}
 }
 

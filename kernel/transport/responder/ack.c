@@ -120,7 +120,7 @@ static noinline void add_sack(struct zroce_qp *qp, struct zroce_batch *batch)
 }
 
 /* Call this once no reply is owed. Return: whether anything was due, and is no longer. */
-bool zroce_ack_send(struct zroce_qp *qp)
+__flatten bool zroce_ack_send(struct zroce_qp *qp)
 {
 	struct zroce_acker *acker = &qp->resp.acker;
 	struct zroce_packet pkt __uninitialized;

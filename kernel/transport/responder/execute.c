@@ -285,7 +285,7 @@ enum zroce_outcome zroce_execute_data(struct zroce_qp *qp, const struct zroce_pa
 }
 
 /*
- * The one tuned copy of the above: one-packet WRITEs with the same rkey share its
+ * A tuned copy of the above: one-packet WRITEs with the same rkey share its
  * check. That saves 5% of the instructions for a stream of 64 B WRITEs.
  * Return: how many of the @count packets it has executed, from PSN @psn on.
  */
