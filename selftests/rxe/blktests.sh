@@ -17,9 +17,10 @@ set_up() {
 	mountpoint -q /sys/kernel/config || {
 		modprobe configfs && mount -t configfs configfs /sys/kernel/config
 	} || return
-	ip link add eth0 up type veth peer name eth1 && ip address add 10.0.0.1/24 dev eth0 &&
-		ip netns add far && ip link set eth1 netns far up &&
-		/lib/systemd/systemd-udevd --daemon
+	# Without systemd, nothing makes the node that would load it on demand.
+	modprobe loop && ip link add eth0 up type veth peer name eth1 &&
+		ip address add 10.0.0.1/24 dev eth0 && ip netns add far &&
+		ip link set eth1 netns far up && /lib/systemd/systemd-udevd --daemon
 }
 
 # From now on, blktests' "modprobe rdma_rxe" loads the kernel's.
