@@ -196,11 +196,23 @@ int zroce_qp_publish(struct zroce_qp *qp)
 }
 
 /*
+ * The QP is about to leave RTS. Its doorbell may have been deferred, or be on the run queue,
+ * while a NIC would have sent those requests by now. NVMe's target, for one, relies on that.
+ */
+static void send_posted(struct zroce_qp *qp)
+{
+	if (READ_ONCE(qp->state) == IB_QPS_RTS &&
+	    zroce_ring_posted(&qp->sq.ring, data_race(qp->sq.fetched)))
+		zroce_qp_doorbell(qp->nic, qp->qpn, qp->counters);
+}
+
+/*
  * Make it unreachable, silence it, and wait for what was running. A lookup from
  * before can only take a lock and find RESET, in which nothing is started.
  */
 void zroce_qp_withdraw(struct zroce_qp *qp)
 {
+	send_posted(qp);
 	if (qp->sq.polled)
 		zroce_poller_remove(qp);
 	zroce_table_remove(&qp->nic->qps, &qp->qpn);
@@ -324,6 +336,8 @@ int zroce_qp_modify(struct zroce_qp *qp, struct zroce_qp_change *change)
 		if (!change->peer)
 			goto free;
 	}
+	if (change->mask & IB_QP_STATE && change->attr->qp_state != IB_QPS_RTS)
+		send_posted(qp);
 	err = -EINVAL;
 	lock_qp(qp);
 	next = change->mask & IB_QP_STATE ? change->attr->qp_state : qp->state;

@@ -253,19 +253,11 @@ static void forget_reservations(struct zroce_wq *wq)
 		wq->ring.control->claimed = wq->ring.control->tail;
 }
 
-/* What the program has posted should leave before the QP changes or goes. */
-static void ring_deferred(struct ibv_qp *qp)
-{
-	if (qp->send_cq)
-		zroce_ring_deferred(to_zcq(qp->send_cq));
-}
-
 static int modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct zroce_qp *qp = to_zqp(ibv_qp);
 	int err;
 
-	ring_deferred(ibv_qp);
 	err = modify_command(ibv_qp, attr, mask);
 	if (err)
 		return err;
@@ -293,7 +285,6 @@ static int destroy_qp(struct ibv_qp *ibv_qp)
 	struct zroce_qp *qp = to_zqp(ibv_qp);
 	int err;
 
-	ring_deferred(ibv_qp);
 	err = ibv_cmd_destroy_qp(ibv_qp);
 	if (err)
 		return err;

@@ -21,24 +21,63 @@ static void write_word(struct qp *qp, uint64_t value, bool signalled)
 	     .id = value, .quiet = !signalled);
 }
 
-/* Return: how many doorbells it took. The last requests are unsignalled. */
-static uint64_t stream(struct endpoint *a, struct endpoint *b)
+/* The last requests are unsignalled. Return: the value that they leave. */
+static uint64_t post_stream(struct qp *qp)
 {
-	struct qp *qp = qp_pair(a, b, .depth = DEPTH, .max_inline = 8);
-	uint64_t doorbells = counter(a, "doorbells");
-
 	for (uint64_t i = 1; i <= COUNT + 3; i++) {
 		write_word(qp, i, i % 32 == 0);
 		if (i % 32 == 0)
 			expect_wc(qp->send_cq, i, IBV_WC_SUCCESS);
 	}
-	wait_until(word_of(qp->peer) == COUNT + 3);
+	return COUNT + 3;
+}
+
+/* Return: how many doorbells it took. */
+static uint64_t stream(struct endpoint *a, struct endpoint *b)
+{
+	struct qp *qp = qp_pair(a, b, .depth = DEPTH, .max_inline = 8);
+	uint64_t doorbells = counter(a, "doorbells"), last = post_stream(qp);
+
+	wait_until(word_of(qp->peer) == last);
 	return counter(a, "doorbells") - doorbells;
 }
 
 TEST(a_stream_is_gathered_and_its_end_arrives)
 {
 	expect_that(stream(a, b), <, COUNT / 4);
+}
+
+/* IBV_QPS_UNKNOWN stands for destroying the QP. */
+static void stop_after_stream(struct endpoint *a, struct endpoint *b, enum ibv_qp_state state)
+{
+	struct qp *qp = qp_pair(a, b, .depth = DEPTH, .max_inline = 8), *peer = qp->peer;
+	uint64_t delay = setting(a, "doorbell_delay_us"), last, before;
+
+	set_setting(a, "doorbell_delay_us", 1000);
+	last = post_stream(qp);
+	before = word_of(peer);
+	if (state == IBV_QPS_UNKNOWN)
+		qp_destroy(qp);
+	else
+		qp_move(qp, state);
+	set_setting(a, "doorbell_delay_us", delay);
+	expect_that(before, <, last);
+	expect_eq(word_of(peer), last);
+}
+
+TEST(a_deferred_request_leaves_before_its_qp_fails)
+{
+	stop_after_stream(a, b, IBV_QPS_ERR);
+}
+
+TEST(a_deferred_request_leaves_before_its_qp_is_reset)
+{
+	stop_after_stream(a, b, IBV_QPS_RESET);
+}
+
+TEST(a_deferred_request_leaves_before_its_qp_is_destroyed)
+{
+	stop_after_stream(a, b, IBV_QPS_UNKNOWN);
 }
 
 /* Over veth a request completes within its doorbell, so a poll that finds none was deferred. */
