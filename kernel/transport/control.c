@@ -201,8 +201,10 @@ int zroce_qp_publish(struct zroce_qp *qp)
  */
 static void send_posted(struct zroce_qp *qp)
 {
-	if (READ_ONCE(qp->state) == IB_QPS_RTS &&
-	    zroce_ring_posted(&qp->sq.ring, data_race(qp->sq.fetched)))
+	/* A stale value costs only a needless doorbell. */
+	u32 fetched = data_race(qp->sq.fetched);
+
+	if (READ_ONCE(qp->state) == IB_QPS_RTS && zroce_ring_posted(&qp->sq.ring, fetched))
 		zroce_qp_doorbell(qp->nic, qp->qpn, qp->counters);
 }
 
