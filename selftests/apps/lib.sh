@@ -113,6 +113,27 @@ on_both() {
 # pingpong PROGRAM ARGUMENT...
 pingpong() { on_both 18515 "$1" -g "${@:2}"; }
 
+# delay_cm NAMESPACE: what it sends to QP 1 takes 200 ms, and the rest no longer than before.
+delay_cm() {
+	tc -n "$1" -batch - <<-EOF
+		qdisc add dev eth0 root handle 1: prio bands 2 priomap 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
+		qdisc add dev eth0 parent 1:2 netem delay 200ms
+		filter add dev eth0 parent 1: protocol ip u32 match ip dport 4791 0xffff \\
+			match u32 1 0xffffff at 32 flowid 1:2
+	EOF
+}
+
+# fabric_pingpong TYPE ARGUMENT...: each end disconnects as soon as it has finished. If that news
+# reaches the other before it has polled its last receive, libfabric's rdm crashes or hangs.
+fabric_pingpong() {
+	local program=(fi_pingpong -p verbs -c -e "$@") status=0
+
+	[ "$1" != rdm ] || { delay_cm a && delay_cm b; } || return
+	converse 47592 "${program[@]}" -- "${program[@]}" "$server" || status=$?
+	[ "$1" != rdm ] || { tc -n a qdisc del dev eth0 root && tc -n b qdisc del dev eth0 root; }
+	return "$status"
+}
+
 # perftest_pair PORT PROGRAM ARGUMENT...: with -R, a client may connect again before its
 # server listens again, and is then rejected for an invalid service ID (8).
 perftest_pair() {

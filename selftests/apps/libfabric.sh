@@ -9,10 +9,8 @@ COUNT=8
 
 # exchange TYPE SIZE [VARIANT [WRAPPER]]
 exchange() {
-	local program=(fi_pingpong -p verbs -e "$1" -c -I "$COUNT" -S "$2")
-
 	check "fi_pingpong $1, $2 bytes${3:+, $3}" carries $((2 * COUNT * $2)) "${@:4}" \
-		converse 47592 "${program[@]}" -- "${program[@]}" "$server"
+		fabric_pingpong "$1" -I "$COUNT" -S "$2"
 }
 
 check "two devices" exclusive_pair || finish

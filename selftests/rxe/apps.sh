@@ -29,10 +29,7 @@ ucx() {
 
 # libfabric TYPE SIZE
 libfabric() {
-	local program=(fi_pingpong -p verbs -e "$1" -c -I "$COUNT" -S "$2")
-
-	check "fi_pingpong $1" carries $((2 * COUNT * $2)) \
-		converse 47592 "${program[@]}" -- "${program[@]}" "$server"
+	check "fi_pingpong $1" carries $((2 * COUNT * $2)) fabric_pingpong "$1" -I "$COUNT" -S "$2"
 }
 
 # What mpirun uses in place of ssh. A name and IPC of its own make b another machine.

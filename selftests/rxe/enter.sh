@@ -11,9 +11,6 @@ export RAILS_OF_UCX=2
 # conda-forge has no perftest, so the system's runs on its libraries.
 [ "$1" != conda ] || PATH=$root/bin:$PATH LD_LIBRARY_PATH=$root/lib exec "$2"
 
-# Without an SRQ, libfabric 2.1 may post a receive to an endpoint that it has freed.
-export FI_OFI_RXM_USE_SRX=1
-
 # The overlay keeps the guest's changes out of the cached copy.
 mkdir -p /run/userland/{upper,work,root}
 mount -t overlay overlay /run/userland/root \
