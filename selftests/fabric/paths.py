@@ -64,7 +64,7 @@ def test_a_congested_path_is_avoided():
         near, far, [(slow, _), (fast, _)] = equal_cost(net, 2)
         shape(slow, MARKING, mbps=10)
         # An even spread would give twice the slow link's rate.
-        expect("Mbit/s", goodput("write", near, far, 128, warm_up=64), least=55)
+        expect("Mbit/s", goodput("write", near, far, 128, warm_up=64), least=80)
         expect("paths avoided", near.counter("paths_avoided"), least=1)
 
 

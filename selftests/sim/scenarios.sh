@@ -54,6 +54,26 @@ check "ECN shares a port fairly" holds 'goodput_percent >= 85 && fairness_percen
 check "no CNP cuts a QP below its least rate" \
 	holds 'rp_cnp_handled && switch_drops && goodput_percent >= 90' \
 	hosts=4 qps=4 ecn_kb=64 rtt_us=200 warm_up_ms=50 ms=50 dcqcn_min_rate_mbps=1000
+
+# every_seed CONDITION OPTION...: the seed decides which lanes meet which path, and when.
+every_seed() {
+	local seed
+
+	for seed in {1..8}; do
+		holds "$@" seed="$seed" || return
+	done
+}
+
+two_paths=(paths=2 size=65536 depth=16 offload=1 queue_kb=256)
+for case in ecn_kb={0,40,80} "ecn_kb=40 read=1 reverse=1"; do
+	# shellcheck disable=SC2086
+	check "a path with a tenth of the rate costs the other little, $case" \
+		every_seed 'goodput_percent >= 80' "${two_paths[@]}" $case mbps=100 slow_mbps=10 \
+		others_mbps=2000 warm_up_ms=400 ms=750
+done
+check "a QP that has left a slow path soon speeds up" every_seed 'goodput_percent >= 60' \
+	"${two_paths[@]}" ecn_kb=64 slow_mbps=100 warm_up_ms=50 ms=100
+
 check "what finds no memory is counted, and sent later" \
 	holds 'tx_drop_no_memory && !switch_drops && !rx_held_packets && goodput_percent >= 90' \
 	others_mbps=1000 alloc_fail_ppm=50000 warm_up_ms=20 ms=50

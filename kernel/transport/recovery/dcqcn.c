@@ -79,7 +79,7 @@ static void cut_rate(struct zroce_dcqcn *dcqcn, const struct zroce_dcqcn_path *p
 	if (path->oldest_age)
 		ewma_marked_rtt_add(&dcqcn->marked_rtt, min(path->oldest_age, MAX_PERIOD_NS));
 	rtt = ewma_marked_rtt_read(&dcqcn->marked_rtt);
-	dcqcn->rtt = rtt ? min_not_zero(rtt, path->max_period) : 0;
+	dcqcn->rtt = rtt;
 	dcqcn->mtu = path->mtu;
 
 	/* A cut from more than the window allows, or the QP has sent, would change nothing. */
@@ -106,6 +106,14 @@ void zroce_dcqcn_notified(struct zroce_dcqcn *dcqcn, const struct zroce_dcqcn_pa
 	dcqcn->period_start = now;
 	if (!dcqcn->rate || now >= dcqcn->cut_at + period_of(dcqcn))
 		cut_rate(dcqcn, path, now);
+	spin_unlock(&dcqcn->lock);
+}
+
+/* Until the next cut, a period lasts no longer than @rtt. */
+void zroce_dcqcn_limit_period(struct zroce_dcqcn *dcqcn, u64 rtt)
+{
+	spin_lock(&dcqcn->lock);
+	dcqcn->rtt = min(dcqcn->rtt, rtt);
 	spin_unlock(&dcqcn->lock);
 }
 

@@ -26,17 +26,17 @@ struct zroce_dcqcn {
 	u64 cut_at;
 };
 
-/* What the QP knows of its path when a CNP comes. Times are in ns, and 0 if unknown. */
+/* What the QP knows of its path when a CNP comes. */
 struct zroce_dcqcn_path {
 	u32 mtu;
 	u32 cwnd;
-	u64 oldest_age;			/* of the packets in flight */
-	u64 max_period;
+	u64 oldest_age;			/* of the packets in flight, in ns; 0 if unknown */
 };
 
 void zroce_dcqcn_init(struct zroce_dcqcn *dcqcn, const struct zroce_port *port);
 void zroce_dcqcn_reset(struct zroce_dcqcn *dcqcn);
 void zroce_dcqcn_notified(struct zroce_dcqcn *dcqcn, const struct zroce_dcqcn_path *path, u64 now);
+void zroce_dcqcn_limit_period(struct zroce_dcqcn *dcqcn, u64 rtt);
 u32 zroce_dcqcn_rate(struct zroce_dcqcn *dcqcn, u64 now);
 void zroce_dcqcn_sent(struct zroce_dcqcn *dcqcn, u32 bytes);
 

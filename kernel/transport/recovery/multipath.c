@@ -15,8 +15,12 @@
 /* With fewer packets in flight, one path will do. */
 #define WORTH_SPREADING		32
 
-/* A round trip costs this many times over if its packet was marked, or never arrived. */
-#define PENALTY			4
+/*
+ * A lane costs this many round trips once it is marked, and this many times its silence.
+ * More for a mark would make a fast path that is full look worse than a slow one that is idle.
+ */
+#define MARK_PENALTY		2
+#define SILENCE_PENALTY		4
 #define COST_FADE_SHIFT		7
 
 #define EXPLORE_NS		(10 * NSEC_PER_MSEC)
@@ -145,8 +149,7 @@ void zroce_multipath_measured(struct zroce_multipath *mp, u8 index, u32 rtt)
 	struct zroce_lane *lane = &mp->lanes[index];
 
 	/* A slow path is quick while it is empty, so one good sample lowers the cost little. */
-	lane->cost = max(lane->marked ? PENALTY * rtt : rtt, lane->cost - lane->cost / 8);
-	lane->marked = false;
+	lane->cost = max(rtt, lane->cost - lane->cost / 8);
 	lane->turns = 0;
 	if (unlikely(mp->reordering)) {
 		mp->reordering--;
@@ -157,8 +160,7 @@ void zroce_multipath_measured(struct zroce_multipath *mp, u8 index, u32 rtt)
 /* ECN has marked a packet on @lane. */
 void zroce_multipath_marked(struct zroce_multipath *mp, u8 lane)
 {
-	mp->lanes[lane].marked = true;
-	mp->lanes[lane].cost = max(mp->lanes[lane].cost, PENALTY * mp->rtt->srtt);
+	mp->lanes[lane].cost = max(mp->lanes[lane].cost, MARK_PENALTY * mp->rtt->srtt);
 	zroce_stat_inc(mp->port, paths_avoided);
 }
 
@@ -224,12 +226,14 @@ void zroce_multipath_updated(struct zroce_multipath *mp, const struct zroce_sack
 			     const struct zroce_losses *losses, u64 now)
 {
 	unsigned long silent = losses->silent, lane;
+	u16 working = losses->delivering & ~(silent | mp->retired);
 
 	mp->to_probe |= losses->doubtful;
 	for_each_set_bit(lane, &silent, ZROCE_MAX_LANES)
-		mp->lanes[lane].cost = PENALTY * losses->silence;
+		mp->lanes[lane].cost = SILENCE_PENALTY * losses->silence;
+	/* The SACK's lane is not enough to spare: it may lead to the slow path that fell silent. */
 	if (silent & ~mp->retired)
-		zroce_multipath_retire(mp, sack ? BIT(sack->lane) : losses->responding);
+		zroce_multipath_retire(mp, sack ? BIT(sack->lane) | working : losses->responding);
 	mp->gap_open = mp->board->nr_delivered;
 	if (!mp->gap_open)
 		return;

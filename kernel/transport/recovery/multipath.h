@@ -9,7 +9,6 @@
 struct zroce_lane {
 	u32 cost;			/* its recent round trips; fades with each turn */
 	u8 turns;			/* given to it since it was last measured */
-	bool marked;			/* ECN has marked it since then */
 };
 
 struct zroce_multipath {

@@ -340,6 +340,7 @@ struct zroce_losses zroce_scoreboard_update(struct zroce_scoreboard *board,
 			board->lost_psn = psn;
 		}
 	}
+	update.losses.delivering = update.requests.known & ~BIT(ANY_LANE);
 	update.losses.responding = update.responses.known;
 	return update.losses;
 }

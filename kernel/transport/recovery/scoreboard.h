@@ -57,7 +57,8 @@ struct zroce_losses {
 	u16 doubtful;			/* overtaken by other lanes: worth a probe */
 	u16 silent;			/* overtaken for so long that they count as dead, */
 	u32 silence;			/* the longest of them for this time */
-	u16 responding;			/* responses have come by these */
+	u16 delivering;			/* requests have arrived by these, */
+	u16 responding;			/* and responses by these */
 };
 
 #define zroce_sent_at(board, psn) (&(board)->sent[(psn) & ((board)->size - 1)])

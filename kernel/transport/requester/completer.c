@@ -391,6 +391,10 @@ static void sample_rtts(struct zroce_qp *qp, u64 now)
 			continue;
 		zroce_rtt_sample(&req->rtt, trip.time, now);
 		zroce_multipath_measured(&req->multipath, lane, trip.time);
+		/* The path that cut the rate may be a slow one, which the QP has left since. */
+		if (unlikely(req->multipath.spreading))
+			zroce_dcqcn_limit_period(&qp->congestion.dcqcn,
+						 zroce_us_to_ns(req->rtt.srtt));
 		if (zroce_extended_v2(qp))
 			fit_window(req, trip, now);
 	}

@@ -363,9 +363,6 @@ static noinline void receive_cnp(struct zroce_qp *qp, u8 lane, u64 now)
 	if (qp->reliable && psn_before(board->acked, board->next_psn))
 		path.oldest_age = zroce_us_to_ns(zroce_sent_age(zroce_sent_at(board, board->acked),
 								zroce_ns_to_us(now)));
-	/* The path that marks may be one that the QP has all but left. */
-	if (req->multipath.spreading)
-		path.max_period = zroce_us_to_ns(req->rtt.srtt);
 	zroce_dcqcn_notified(&qp->congestion.dcqcn, &path, now);
 }
 

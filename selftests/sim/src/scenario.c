@@ -28,6 +28,7 @@
 	option(host_queue_kb, 32768, "each host's own queue")					\
 	option(ecn_kb, 0, "where the switch starts to mark; 0 for never")			\
 	option(paths, 1, "paths to each host")							\
+	option(slow_mbps, 0, "the rate of one of them, if it differs")				\
 	option(offload, SEGMENTS_AND_MERGES, "what NICs do with batches: see network.h")	\
 	option(features, 0, "1 if NICs segment UDP, plus 2 if they take a frag_list")		\
 	option(gso_segs, 64, "the most packets that NICs take in a batch")			\
@@ -151,6 +152,7 @@ static void create_hosts(void)
 		path.mark_above = options.ecn_kb * SZ_1K;
 		hosts[i] = host_create(&uplink, &path);
 		hosts[i]->nic.port.settings = settings;
+		hosts[i]->station.paths[0].mbps = options.slow_mbps ?: path.mbps;
 		hosts[i]->station.wired = options.wired & BIT(!!i);
 		if ((options.read ^ options.reverse) != !i)
 			continue;
