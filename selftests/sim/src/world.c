@@ -266,13 +266,14 @@ static void resume(struct event *event)
 static void abandon(struct flow *flow, bool destroy)
 {
 	flow->interrupted = true;
+	/* A reset first sends what is waiting, and some of that may complete. */
+	if (!destroy)
+		endpoint_move(&flow->end, IB_QPS_RESET);
 	flow_wake(&flow->end.wakeup);
 	event_cancel(&flow->next_post);
 	receiver_stop(&flow->own_receiver);
 	if (destroy)
 		endpoint_destroy(&flow->end);
-	else
-		endpoint_move(&flow->end, IB_QPS_RESET);
 	flow_reuse_buffers(flow);
 	flow->nr_ops = flow->posted;
 	flow->completed = flow->posted;
