@@ -20,6 +20,7 @@ for first in 1 1000001 2000001 3000001; do
 done
 check "a burst of requests does not cost the replies that wait" $sim run 10013055 1
 check "requests that a reset sends complete in order" $sim run 3494436822586552 1
+check "a retry after an RNR NAK stays within the scoreboard" $sim run 88004881 1
 if [ -n "${SIM_CONNECTIONS:-}" ]; then
 	first=$((SRANDOM << 20))
 	check "$SIM_CONNECTIONS connections from seed $first" $sim run $first "$SIM_CONNECTIONS"

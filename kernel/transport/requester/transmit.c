@@ -163,11 +163,12 @@ static int window_room(const struct zroce_run *run)
 {
 	const struct zroce_requester *req = &run->qp->req;
 	const struct zroce_scoreboard *board = &req->board;
+	int slots = board->una + board->size - board->next_psn;
 
 	/* After an RNR NAK, find out with one packet whether the peer is ready. */
 	if (unlikely(req->retry.rnr_retries))
-		return !psn_before(board->acked, board->next_psn);
-	return min_t(int, cwnd_room(run), board->una + board->size - board->next_psn);
+		return psn_before(board->acked, board->next_psn) ? 0 : min(slots, 1);
+	return min(cwnd_room(run), slots);
 }
 
 /* Whether the responder can queue a reply to one more packet of the newest request. */
