@@ -165,7 +165,7 @@ void zroce_multipath_marked(struct zroce_multipath *mp, u8 lane)
 }
 
 /* What has happened to one lane may have happened to others, so each must answer a probe. */
-void zroce_multipath_retire(struct zroce_multipath *mp, u16 spared)
+static void retire(struct zroce_multipath *mp, u16 spared)
 {
 	u16 lanes = usable_lanes(mp);
 
@@ -176,6 +176,17 @@ void zroce_multipath_retire(struct zroce_multipath *mp, u16 spared)
 	mp->retired = lanes;
 	mp->probe_retired_at = 0;
 	next_turn(mp);
+}
+
+/*
+ * The QP's timeout has passed. If a probe has led it to another lane since the oldest packet
+ * left, the retry takes that one: the lane after it might be a dead one, every time.
+ */
+void zroce_multipath_timeout(struct zroce_multipath *mp)
+{
+	u8 tried = zroce_sent_at(mp->board, mp->board->una)->lane;
+
+	retire(mp, BIT(mp->lane) & ~(BIT(tried) | mp->retired));
 }
 
 /* A probe has been answered on @lane. */
@@ -233,7 +244,7 @@ void zroce_multipath_updated(struct zroce_multipath *mp, const struct zroce_sack
 		mp->lanes[lane].cost = SILENCE_PENALTY * losses->silence;
 	/* The SACK's lane is not enough to spare: it may lead to the slow path that fell silent. */
 	if (silent & ~mp->retired)
-		zroce_multipath_retire(mp, sack ? BIT(sack->lane) | working : losses->responding);
+		retire(mp, sack ? BIT(sack->lane) | working : losses->responding);
 	mp->gap_open = mp->board->nr_delivered;
 	if (!mp->gap_open)
 		return;

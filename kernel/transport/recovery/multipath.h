@@ -53,6 +53,6 @@ void zroce_multipath_updating(struct zroce_multipath *mp, const struct zroce_sac
 void zroce_multipath_updated(struct zroce_multipath *mp, const struct zroce_sack *sack,
 			     const struct zroce_losses *losses, u64 now);
 void zroce_multipath_probe_timeout(struct zroce_multipath *mp, u32 count);
-void zroce_multipath_retire(struct zroce_multipath *mp, u16 spared);
+void zroce_multipath_timeout(struct zroce_multipath *mp);
 
 #endif

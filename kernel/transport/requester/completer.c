@@ -127,7 +127,7 @@ void zroce_completer_timeout(struct zroce_qp *qp, u64 now)
 {
 	zroce_qp_stat(qp, local_ack_timeout_err);
 	if (zroce_extended(qp))
-		zroce_multipath_retire(&qp->req.multipath, 0);
+		zroce_multipath_timeout(&qp->req.multipath);
 	retry(qp, true, now);
 }
 
