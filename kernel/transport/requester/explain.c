@@ -20,13 +20,22 @@ static const char *request_name(const struct zroce_request *request)
 	return request->traits ? names[request->wqe.opcode] : "a request";
 }
 
+/* The causes for which a request is dropped, and gets no NAK. */
+static bool is_silent(u16 cause)
+{
+	return cause == ZROCE_CAUSE_PSN_LOW || cause == ZROCE_CAUSE_NO_QP ||
+	       cause == ZROCE_CAUSE_NOT_READY || cause == ZROCE_CAUSE_PEER_FAILED ||
+	       cause == ZROCE_CAUSE_WRONG_PEER || cause == ZROCE_CAUSE_WRONG_TYPE;
+}
+
 /* If the peer is on this host, it has said what it has against us. Return: 0 if not. */
-static u16 ask_peer(struct zroce_qp *qp, const char *event)
+static u16 ask_peer(struct zroce_qp *qp, const char *event, bool nak)
 {
 	struct zroce_place peer = { &qp->path.daddr, qp->dest_qpn };
 	u16 cause = zroce_suspected(peer, qp->req.findings.connected_at);
 
-	if (cause == ZROCE_CAUSE_NO_RECEIVE || !cause)
+	/* The peer may have been reset or destroyed while its NAK was on the way. */
+	if (cause == ZROCE_CAUSE_NO_RECEIVE || !cause || (nak && is_silent(cause)))
 		return 0;
 	return zroce_why(&qp->who, cause, "%s: its peer, QP %u on this host, %s", event,
 			 qp->dest_qpn, zroce_words_of(cause)->of_peer);
@@ -42,7 +51,7 @@ u16 zroce_explain_silence(struct zroce_qp *qp, const char *event)
 	if (req->retry.refusals)
 		return zroce_why(&qp->who, ZROCE_CAUSE_CANNOT_SEND,
 				 "%s: this host cannot send to %pI6c", event, &qp->path.daddr);
-	return ask_peer(qp, event) ?:
+	return ask_peer(qp, event, false) ?:
 	       zroce_why(&qp->who, ZROCE_CAUSE_NO_ANSWER, "%s: QP %u at %pI6c does not answer",
 			 event, qp->dest_qpn, &qp->path.daddr);
 }
@@ -154,7 +163,7 @@ noinline u16 zroce_explain_request(struct zroce_qp *qp, const struct zroce_reque
 				 "%s: its peer, QP %u, was still not ready after rnr_retry %u",
 				 event, qp->dest_qpn, qp->rnr_retry);
 	default:
-		return ask_peer(qp, event) ?:
+		return ask_peer(qp, event, true) ?:
 		       zroce_why(&qp->who, ZROCE_CAUSE_PEER_REFUSED,
 				 "%s of %u bytes: QP %u at %pI6c answered \"%s\"", event,
 				 request->length, qp->dest_qpn, &qp->path.daddr,
