@@ -107,7 +107,7 @@ union rdma_network_hdr {
 
 #define ib_mtu_enum_to_int(mtu)	(128 << (mtu))
 #define ib_wc_status_msg(status) "an error"
-#define ib_modify_qp_is_ok(...)	true
+#define ib_modify_qp_is_ok(from, to, ...) ((to) != IB_QPS_SQD || (from) == IB_QPS_RTS)
 #define rdma_is_multicast_addr(address) false
 #define rdma_get_udp_sport(label, a, b) (0xc000 | (u16)((label) ?: (a) * (b)))
 

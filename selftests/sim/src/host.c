@@ -237,7 +237,9 @@ void endpoint_move(struct endpoint *end, enum ib_qp_state state)
 	};
 
 	sim_trace("QP %u is moved to state %u", end->qpn, state);
-	sim_assert(!zroce_qp_modify(end->qp, &change));
+	/* What was posted is sent first, and may fail the QP, which then cannot drain. */
+	sim_assert(!zroce_qp_modify(end->qp, &change) ||
+		   (state == IB_QPS_SQD && end->qp->state != IB_QPS_RTS));
 }
 
 /* From RESET to RTS. */

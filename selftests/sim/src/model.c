@@ -137,6 +137,12 @@ static bool peer_is_down(const struct flow *flow)
 	return !peer || peer->state == IB_QPS_ERR || peer->state == IB_QPS_RESET;
 }
 
+/* An XRC target that is destroyed loses its SRQ first, and so refuses what was waiting. */
+static bool lost_srq(const struct flow *flow)
+{
+	return flow->end.ibqp.qp_type == IB_QPT_XRC_TGT && !flow->end.qp;
+}
+
 /* Only a peer with the extension can say that an RNR NAK is for a page. */
 static bool counts_page_waits(const struct flow *flow)
 {
@@ -158,6 +164,9 @@ static bool may_fail(const struct flow *flow, const struct op *op, u8 status)
 		return flow->interrupted || flow->peer->doomed;
 	case IB_WC_LOC_PROT_ERR:
 		return !flow->local.region;
+	case IB_WC_REM_ACCESS_ERR:
+	case IB_WC_REM_INV_REQ_ERR:
+		return lost_srq(flow->peer);
 	case IB_WC_RNR_RETRY_EXC_ERR:
 		return flow->attr.rnr_retry < 7 && (op_is_message(op) || counts_page_waits(flow));
 	case IB_WC_RETRY_EXC_ERR:
@@ -187,8 +196,7 @@ static bool explains(const struct flow *flow, const struct op *op, const struct 
 		return !cqe->cause;
 	if (cqe->status != op->status || !flow->local.region)
 		return cqe->cause;
-	return cqe->cause == causes[flow->mistake] || cqe->cause == ZROCE_CAUSE_PEER_REFUSED ||
-	       cqe->cause == ZROCE_CAUSE_PEER_FAILED;
+	return cqe->cause == causes[flow->mistake] || cqe->cause == ZROCE_CAUSE_PEER_REFUSED;
 }
 
 void model_complete(struct flow *flow, const struct zroce_cqe *cqe)
@@ -287,7 +295,7 @@ void model_finish(struct flow *flow)
 
 	expect(flow, flow->completed == flow->nr_ops, "it has stalled at request %u of %u",
 	       flow->completed, flow->nr_ops);
-	expect(flow, !(flow->end.events & ~harmless) || flow->peer->doomed,
+	expect(flow, !(flow->end.events & ~harmless) || flow->peer->doomed || lost_srq(flow),
 	       "it got the events %#x", flow->end.events);
 	if (!all_must_arrive(flow)) {
 		check_target(flow, 0, size, flow->after_succeeded,
