@@ -267,20 +267,23 @@ void endpoint_connect(struct endpoint *end, const struct endpoint *peer, struct 
 	end->events = 0;
 }
 
-void endpoint_destroy(struct endpoint *end)
+/* The first half of destroying a QP. Its CQ can still be polled. */
+void endpoint_withdraw(struct endpoint *end)
 {
-	struct zroce_qp *qp = xchg(&end->qp, NULL);
-
-	if (!qp)
-		return;
 	sim_trace("QP %u is destroyed", end->qpn);
 	/* The SRQ goes first, perhaps with a receive that the QP has taken. */
-	if (qp->xrcd) {
+	if (end->qp->xrcd) {
 		zroce_xrc_remove(&end->host->nic, &end->xrc);
 		free(end->xrc.rq->ring.memory);
 		free(end->xrc.rq);
 	}
-	zroce_qp_withdraw(qp);
+	zroce_qp_withdraw(end->qp);
+}
+
+void endpoint_free(struct endpoint *end)
+{
+	struct zroce_qp *qp = xchg(&end->qp, NULL);
+
 	free(qp->sq.ring.memory);
 	free(qp->own_rq.ring.memory);
 	zroce_qp_free(qp);

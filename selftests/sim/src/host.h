@@ -68,7 +68,8 @@ void endpoint_create(struct endpoint *end, struct host *host, const struct ib_qp
 		     struct zroce_rq *srq);
 void endpoint_connect(struct endpoint *end, const struct endpoint *peer, struct ib_qp_attr attr);
 void endpoint_move(struct endpoint *end, enum ib_qp_state state);
-void endpoint_destroy(struct endpoint *end);
+void endpoint_withdraw(struct endpoint *end);
+void endpoint_free(struct endpoint *end);
 bool endpoint_full(const struct endpoint *end);
 void endpoint_write(struct endpoint *end, const struct zroce_send_wqe *wqe, const void *data,
 		    u32 size);

@@ -149,7 +149,7 @@ static bool counts_page_waits(const struct flow *flow)
 	if (!flow->target.mm.pages && !flow->unmapped.pages)
 		return false;
 	/* With no memory to wait in, it may send one before the extension is agreed. */
-	return !flow->peer->end.host->nic.port.settings.hold_limit_kb ||
+	return host_stat(flow->peer->end.host, rx_drop_page_fault) ||
 	       (sim_kernel.work_delay >= MS &&
 		(network.harmed || !endpoint_info(&flow->peer->end).extended));
 }

@@ -266,14 +266,19 @@ static void resume(struct event *event)
 static void abandon(struct flow *flow, bool destroy)
 {
 	flow->interrupted = true;
-	/* A reset first sends what is waiting, and some of that may complete. */
-	if (!destroy)
+	/* Completions that have yet to show would be lost, and the SRQ's receives with them. */
+	if (flow->receiver != &flow->own_receiver && flow->end.qp->worst_case)
+		endpoint_move(&flow->end, IB_QPS_ERR);
+	if (destroy)
+		endpoint_withdraw(&flow->end);
+	else
 		endpoint_move(&flow->end, IB_QPS_RESET);
+	/* Either first deals with what is waiting, which may take receives from an SRQ. */
 	flow_wake(&flow->end.wakeup);
 	event_cancel(&flow->next_post);
 	receiver_stop(&flow->own_receiver);
 	if (destroy)
-		endpoint_destroy(&flow->end);
+		endpoint_free(&flow->end);
 	flow_reuse_buffers(flow);
 	flow->nr_ops = flow->posted;
 	flow->completed = flow->posted;
@@ -478,7 +483,10 @@ u32 world_run(u64 seed)
 		count += live(true);
 
 	for_each_flow(flow, i) {
-		endpoint_destroy(&flow->end);
+		if (flow->end.qp) {
+			endpoint_withdraw(&flow->end);
+			endpoint_free(&flow->end);
+		}
 		receiver_destroy(&flow->own_receiver);
 	}
 	for (i = 0; i < world.nr_hosts; i++) {
