@@ -424,6 +424,12 @@ static int host_room(struct zroce_rate *rate, struct zroce_batch *batch, u64 now
 	return (rate->host_room + BIT(rate->mtu_shift) - 1) >> rate->mtu_shift;
 }
 
+/* Return: whether earlier packets may still wait on another CPU. The half then goes on there. */
+bool zroce_rate_would_overtake(struct zroce_rate *rate)
+{
+	return rate->peer && rate->waiter.cpu >= 0 && !zroce_peer_waiter_follow(&rate->waiter);
+}
+
 /**
  * zroce_rate_allow() - find how many packets may be added to a batch now
  * @rate: the half's controller
@@ -455,6 +461,6 @@ u32 zroce_rate_allow(struct zroce_rate *rate, struct zroce_batch *batch, u32 wan
 		return 0;
 	}
 	if (unlikely(overdue))
-		return !rate->peer || zroce_peer_waiter_follow(&rate->waiter);
+		return !zroce_rate_would_overtake(rate);
 	return min(count, host_room(rate, batch, now));
 }

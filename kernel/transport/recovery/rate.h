@@ -101,10 +101,11 @@ void zroce_rate_delivered(struct zroce_rate *rate, u32 una, u32 srtt,
 void zroce_rate_lost(struct zroce_rate *rate, const struct zroce_loss *loss, u64 now);
 void zroce_rate_marked(struct zroce_rate *rate, u64 rtt, u64 now);
 
-/* The question, and the part of it that also binds a sender with no packets. */
+/* The question, and the parts of it that also bind a sender with no packets, or an ACK. */
 u32 zroce_rate_allow(struct zroce_rate *rate, struct zroce_batch *batch, u32 wanted,
 		     u32 in_flight, bool overdue, u64 now);
 bool zroce_rate_paused(struct zroce_rate *rate, u64 now);
+bool zroce_rate_would_overtake(struct zroce_rate *rate);
 
 /* Whether loss has shrunk the window, and it has yet to grow back. */
 #define zroce_window_is_cut(window) (!(window)->threshold && (window)->size < ZROCE_BASE_WINDOW)

@@ -2,7 +2,7 @@
 /*
  * Deciding when to acknowledge, and sending ACKs, SACKs, NAKs and CNPs.
  *
- * An ACK that was asked for leaves at once, and any other within two jiffies.
+ * An ACK that was asked for leaves at once, behind any responses, and any other within two jiffies.
  */
 #include "transport/payload.h"
 #include "transport/qp.h"
@@ -94,6 +94,8 @@ bool zroce_ack_send(struct zroce_qp *qp)
 			zroce_timer_set_soon(&qp->resp.timer);
 		return false;
 	}
+	if (zroce_rate_would_overtake(&qp->resp.replier.rate))
+		return false;
 	selective = acker->selective || (!zroce_hold_empty(&qp->resp.hold) && zroce_extended(qp));
 	flags = ZROCE_TX_SINGLE | zroce_gso_flags(&qp->resp.replier.gso, qp->resp.epsn);
 	if (!selective && !acker->nak)

@@ -292,6 +292,40 @@ CASE(a_resend_keeps_to_its_qps_cpu_while_that_is_busy)
 	}
 }
 
+/* A READ has been answered from another CPU, where its response may still be. */
+static void answer_from_a_busy_cpu(void)
+{
+	create(IB_QPT_RC);
+	connect();
+	inject(READ_REQUEST, 0);
+	sent(READ_ONLY, 0);
+	QP->resp.replier.rate.waiter.cpu = 1;
+	network.other_cpus_busy = true;
+}
+
+/* The requester would take the response for lost. */
+CASE(no_ack_or_nak_overtakes_a_response_on_another_cpu)
+{
+	for (int refused = 0; refused < 2; refused++) {
+		answer_from_a_busy_cpu();
+		inject(WRITE_ONLY, 1, .ack_request = true, .length = 8,
+		       .reth = { LOCAL, KEY + refused, 8 });
+		same(count_sent(), 0);
+		network.other_cpus_busy = false;
+		run_for(100 * US);
+		naked(1, refused ? ZROCE_NAK_ACCESS : ZROCE_AETH_NO_CREDITS);
+		same(QP->state, refused ? IB_QPS_ERR : IB_QPS_RTS);
+	}
+}
+
+CASE(a_qp_that_stops_waits_for_no_cpu_to_acknowledge)
+{
+	answer_from_a_busy_cpu();
+	inject(WRITE_ONLY, 1, .ack_request = true);
+	endpoint_move(&near.end, IB_QPS_ERR);
+	acked(1);
+}
+
 CASE(the_bound_is_what_leaves_in_two_milliseconds)
 {
 	struct zroce_peer_waiter waiter = {};
