@@ -122,7 +122,9 @@ nic_pair() {
 }
 
 # RHEL 10's kernel has none.
-has_rxe() { grep -q '/rdma_rxe\.ko' "/lib/modules/$(uname -r)/modules.order"; }
+has_rxe() { grep -qs '/rdma_rxe\.ko' "/lib/modules/$(uname -r)"/modules.{order,builtin}; }
+
+need_rxe() { has_rxe || skip_all "this kernel has no rxe"; }
 
 # rxe_pair [MTU]: rxe works only in the initial namespace, so "a" names that.
 rxe_pair() { modprobe rdma_rxe && ip netns attach a 1 && join_pair "${1:-1500}" rxe0 rxe; }

@@ -11,7 +11,7 @@ each_way() {
 	subtests "$1 IPv$2 from rxe" "${@:3}" "rxe0/$2" "zr1@b/$2"
 }
 
-has_rxe || skip_all "this kernel has no rxe"
+need_rxe
 for mtu in 1500 9000; do
 	check "rxe and zroce at MTU $mtu" rxe_pair $mtu || finish
 	((mtu == 1500)) || setting zr1 icrc udp

@@ -37,7 +37,7 @@ reads_from_rxe() {
 		wait $!
 }
 
-has_rxe || skip_all "this kernel has no rxe"
+need_rxe
 check "rxe and zroce" rxe_pair || finish
 limits rxe0 >/tmp/theirs
 check "stock ib_read_bw reads from an rxe server" reads_from_rxe

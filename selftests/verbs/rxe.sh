@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../lib.sh"
 bin=build/selftests/verbs
 
-has_rxe || skip_all "this kernel has no rxe"
+need_rxe
 check "rxe and zroce" rxe_pair || finish
 for ends in "zr1 rxe0" "rxe0 zr1"; do
 	# shellcheck disable=SC2086
