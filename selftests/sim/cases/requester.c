@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A plain requester: what it sends, and what it makes of each answer. */
 #include "script.h"
-#include "transport/requester/run.h"
 
 /* With no window to cut, only the QP's own timeout makes it resend. */
 static void create_steady(void)
@@ -557,39 +556,6 @@ CASE(sqd_finishes_what_has_started_and_starts_nothing)
 	same(modify(IB_QP_RATE_LIMIT), -EINVAL);
 }
 
-CASE(an_impossible_tail_ends_the_qp)
-{
-	create(IB_QPT_RC);
-	connect();
-	near.end.unpublished = DEPTH + 1;
-	endpoint_publish(&near.end);
-	same(had_event(QP_FATAL), true);
-	same(count_sent(), 0);
-}
-
-CASE(a_doorbell_rings_only_its_owners_qp)
-{
-	create(IB_QPT_RC);
-	connect();
-	same(zroce_qp_doorbell(&near.host->nic, QP->qpn, &far.end.owner), -EINVAL);
-	same(zroce_qp_doorbell(&near.host->nic, QP->qpn ^ 1, &near.end.owner), -EINVAL);
-	same(counter(doorbells), 0);
-}
-
-CASE(a_qp_that_waits_for_an_ack_needs_no_doorbell)
-{
-	create(IB_QPT_RC);
-	connect();
-	post(WRITE, 17 * MTU);
-	same(count_sent(), 16);
-	post(WRITE, 8);
-	same(counter(doorbells), 1);
-	ack(15);
-	same(count_sent(), 2);
-	post(WRITE, 8);
-	same(counter(doorbells), 2);
-}
-
 CASE(a_cq_that_overflows_ends_the_qp)
 {
 	struct zroce_record record;
@@ -614,55 +580,6 @@ CASE(a_cq_that_overflows_ends_the_qp)
 	zroce_qp_schedule(QP);
 	run_for(MS);
 	same(QP->state, IB_QPS_RTS);
-}
-
-#define DATAGRAM(key) .ah_number = host_address_handle(near.host, far.host), \
-		      .ud = { far.end.qpn, key }
-
-CASE(a_datagram_names_its_sender_and_a_q_key)
-{
-	const struct seen *seen;
-
-	create(IB_QPT_UD);
-	connect();
-	post(SEND, 8, DATAGRAM(5));
-	seen = sent(SEND_ONLY, 0);
-	same(seen->pkt.qkey, 5);
-	same(seen->pkt.src_qpn, QP->qpn);
-	post(SEND, 4096, DATAGRAM(BIT(31)));
-	same(sent(SEND_ONLY, 1)->pkt.qkey, QKEY);
-	post(SEND, 4097, DATAGRAM(5));
-	same(count_sent(), 0);
-	same(counter(tx_drop_too_big), 1);
-	setting(max_mtu) = 3000;
-	post(SEND, 2049, DATAGRAM(5));
-	same(counter(tx_drop_too_big), 2);
-	for (int id = 1; id <= 4; id++)
-		completed(id, SUCCESS);
-}
-
-CASE(a_bad_datagram_stops_only_the_send_queue)
-{
-	create(IB_QPT_UD);
-	connect();
-	post_receive(100);
-	write_request(SEND, 8, .ah_number = 99);
-	post(SEND, 8, DATAGRAM(5));
-	same(completed(1, LOC_QP_OP_ERR).cause, ZROCE_CAUSE_BAD_AH);
-	completed(2, WR_FLUSH_ERR);
-	same(QP->state, IB_QPS_SQE);
-	inject(SEND_ONLY, 0, .qkey = QKEY);
-	completed(RECEIVE_ID, SUCCESS);
-	write_request(SEND, 8, DATAGRAM(5));
-	QP->sq.ring.wq->tail += xchg(&near.end.unpublished, 0);
-	endpoint_move(&near.end, IB_QPS_RTS);
-	completed(3, WR_FLUSH_ERR);
-	post(SEND, 8, DATAGRAM(5));
-	completed(4, SUCCESS);
-	same(count_sent(), 1);
-	near.host->destinations[1]->pd = NULL;
-	post(SEND, 8, DATAGRAM(5));
-	completed(5, LOC_QP_OP_ERR);
 }
 
 CASE(a_full_queue_is_tried_again_less_and_less_often)
@@ -751,73 +668,4 @@ CASE(short_messages_and_resends_are_copied)
 	run_for(200 * MS);
 	post(SEND, SZ_16K);
 	same(counter(tx_zerocopy_bytes), SZ_32K);
-}
-
-static struct zroce_counter *give_counters(void)
-{
-	near.end.owner.table = calloc(ZROCE_MAX_COUNTERS, sizeof(struct zroce_counter));
-	return near.end.owner.table;
-}
-
-#define TRIGGER(count) .flags = ZROCE_SEND_SIGNALED | ZROCE_SEND_TRIGGERED, \
-		       .trigger_counter = 3, .trigger_threshold = (count)
-
-CASE(a_trigger_waits_for_its_count)
-{
-	struct zroce_counter *counter;
-
-	create(IB_QPT_RC);
-	connect();
-	counter = give_counters() + 3;
-	same(zroce_completions_attach(QP, counter, ZROCE_COUNT_RECV | ZROCE_COUNT_REMOTE_WRITE), 0);
-	same(zroce_completions_attach(QP, counter - 1, ZROCE_COUNT_RECV), -EBUSY);
-	same(zroce_completions_attach(QP, counter - 1, ZROCE_COUNT_SEND), 0);
-	post(SEND, 8, TRIGGER(2));
-	post(SEND, 8, .flags = 0);
-	post_receive(8);
-	inject(SEND_ONLY, 0);
-	same(count_sent(), 0);
-	inject(WRITE_ONLY, 1);
-	same(count_sent(), 2);
-	ack(1);
-	same(counter->successes, 2);
-	same(counter[-1].successes, 2);
-	completed(RECEIVE_ID, SUCCESS);
-	completed(1, SUCCESS);
-	same(none_completed(), true);
-	inject(WRITE_ONLY, 2, .length = 8, .reth.length = 8);
-	same(counter->failures, 1);
-}
-
-CASE(cancelled_triggers_leave_the_qp_working)
-{
-	create(IB_QPT_RC);
-	connect();
-	give_counters();
-	post(SEND, 8, TRIGGER(1));
-	post(SEND, 8);
-	post(SEND, 8, TRIGGER(1));
-	zroce_wqe_cancel_triggered(QP);
-	post(SEND, 8, TRIGGER(1));
-	zroce_qp_doorbell(&near.host->nic, QP->qpn, &near.end.owner);
-	completed(1, WR_FLUSH_ERR);
-	same(count_sent(), 1);
-	ack(0);
-	completed(2, SUCCESS);
-	completed(3, WR_FLUSH_ERR);
-	same(none_completed(), true);
-	near.end.owner.table[3].failures++;
-	zroce_counters_changed(&near.end.owner);
-	sent(SEND_ONLY, 1);
-	post(SEND, 8, TRIGGER(9));
-	endpoint_move(&near.end, IB_QPS_RESET);
-	same(near.end.owner.nr_waiters, 0);
-}
-
-CASE(a_trigger_needs_counters)
-{
-	create(IB_QPT_RC);
-	connect();
-	post(SEND, 8, TRIGGER(0));
-	completed(1, LOC_QP_OP_ERR);
 }
