@@ -189,9 +189,9 @@ void zroce_qp_send_posted(struct zroce_qp *qp)
 	bool posted;
 
 	zroce_qp_lock(qp);
-	/* This is its last chance, and RC mends the order, so it waits for no other CPU. */
+	/* Only RC mends the order. */
 	if (qp->reliable)
-		zroce_peer_waiter_move_here(&qp->req.rate.waiter);
+		zroce_rate_waive_order(&qp->req.rate);
 	posted = qp->state == IB_QPS_RTS && zroce_ring_posted(&qp->sq.ring, qp->sq.fetched);
 	zroce_qp_unlock(qp);
 	if (posted)

@@ -424,10 +424,20 @@ static int host_room(struct zroce_rate *rate, struct zroce_batch *batch, u64 now
 	return (rate->host_room + BIT(rate->mtu_shift) - 1) >> rate->mtu_shift;
 }
 
-/* Return: whether earlier packets may still wait on another CPU. The half then goes on there. */
-bool zroce_rate_would_overtake(struct zroce_rate *rate)
+/*
+ * Keep a packet that has no need of room from overtaking the half's earlier ones. A half that has
+ * never asked for room has none of those, and stays free of any CPU.
+ * Return: whether it may leave from this CPU. If not, the half is run on the one where they wait.
+ */
+bool zroce_rate_keep_order(struct zroce_rate *rate)
 {
-	return rate->peer && rate->waiter.cpu >= 0 && !zroce_peer_waiter_follow(&rate->waiter);
+	return !rate->peer || rate->waiter.cpu < 0 || zroce_peer_waiter_follow(&rate->waiter);
+}
+
+/* This is the half's last chance to send, so it waits for no other CPU. */
+void zroce_rate_waive_order(struct zroce_rate *rate)
+{
+	zroce_peer_waiter_move_here(&rate->waiter);
 }
 
 /**
@@ -461,6 +471,6 @@ u32 zroce_rate_allow(struct zroce_rate *rate, struct zroce_batch *batch, u32 wan
 		return 0;
 	}
 	if (unlikely(overdue))
-		return !zroce_rate_would_overtake(rate);
+		return zroce_rate_keep_order(rate);
 	return min(count, host_room(rate, batch, now));
 }

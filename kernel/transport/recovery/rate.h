@@ -105,7 +105,8 @@ void zroce_rate_marked(struct zroce_rate *rate, u64 rtt, u64 now);
 u32 zroce_rate_allow(struct zroce_rate *rate, struct zroce_batch *batch, u32 wanted,
 		     u32 in_flight, bool overdue, u64 now);
 bool zroce_rate_paused(struct zroce_rate *rate, u64 now);
-bool zroce_rate_would_overtake(struct zroce_rate *rate);
+bool zroce_rate_keep_order(struct zroce_rate *rate);
+void zroce_rate_waive_order(struct zroce_rate *rate);
 
 /* Whether loss has shrunk the window, and it has yet to grow back. */
 #define zroce_window_is_cut(window) (!(window)->threshold && (window)->size < ZROCE_BASE_WINDOW)

@@ -94,7 +94,7 @@ bool zroce_ack_send(struct zroce_qp *qp)
 			zroce_timer_set_soon(&qp->resp.timer);
 		return false;
 	}
-	if (zroce_rate_would_overtake(&qp->resp.replier.rate))
+	if (!zroce_rate_keep_order(&qp->resp.replier.rate))
 		return false;
 	selective = acker->selective || (!zroce_hold_empty(&qp->resp.hold) && zroce_extended(qp));
 	flags = ZROCE_TX_SINGLE | zroce_gso_flags(&qp->resp.replier.gso, qp->resp.epsn);

@@ -376,8 +376,7 @@ void zroce_responder_expire(struct zroce_qp *qp, u64 now)
 void zroce_responder_stop(struct zroce_qp *qp)
 {
 	if (zroce_qp_receives(qp)) {
-		/* This is its last chance, so it waits for no other CPU. */
-		zroce_peer_waiter_move_here(&qp->resp.replier.rate.waiter);
+		zroce_rate_waive_order(&qp->resp.replier.rate);
 		zroce_ack_hurry(&qp->resp.acker);
 		zroce_responder_run(qp);
 	}
