@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Selective resending between two zroce ends, and plain RC with any other."""
 from pathlib import Path
+from statistics import median
 
 from bench import instructions, traffic
 from bench.fabric import BULK, IMPAIRMENTS, PLAIN_RC, goodput, impaired
@@ -11,6 +12,9 @@ from tap import main
 
 GOODPUT = dict(zip(IMPAIRMENTS, [0.9, 0.7, 0.8]))
 MESSAGES = 96
+# At 5% loss, one connection in a hundred loses both first PROBEs or their answers. It then begins
+# as plain RC, which sends whole windows again.
+CONNECTIONS = 3
 FOUR_SECONDS = 20   # as a QP's timeout
 
 
@@ -22,10 +26,13 @@ def recovers(operation):
         assert near.host.counter("extension_agreed") == far.host.counter("extension_agreed") == 1
         assert near.host.counter("tx_resent_bytes") == far.host.counter("tx_resent_bytes") == 0
         for name, netem in IMPAIRMENTS.items():
-            result = impaired(near, far, operation, netem, MESSAGES)
-            expect(f"{name}, goodput", result.mbps / clean.mbps, least=GOODPUT[name])
+            results = [impaired(near, far, operation, netem, MESSAGES)
+                       for _ in range(CONNECTIONS if "loss" in netem else 1)]
+            expect(f"{name}, goodput", min(result.mbps for result in results) / clean.mbps,
+                   least=GOODPUT[name])
             if "loss" in netem:
-                expect("resent over lost", result.resent_per_lost(clean), most=1.5)
+                expect("resent over lost",
+                       median(result.resent_per_lost(clean) for result in results), most=1.5)
         sink = near if operation == "read" else far
         assert sink.host.counter("rx_held_packets") and not sink.host.counter("rx_drop_hold_full")
 
