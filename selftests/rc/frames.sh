@@ -21,12 +21,16 @@ noted() {
 	output=$("$@") && note "$output"
 }
 
+# tshark guesses at a payload's protocol, and the sample's random bytes can mislead it.
+guesses=(eth_over_ib fc_infiniband iser_infiniband lnet_ib mellanox_eoib nvme_rdma
+	rpcrdma_infiniband sdp_infiniband smb_direct_infiniband smcr_infiniband)
+
 # tshark_decodes FILE OPCODE...: every frame has a BTH and none is malformed. Each of the
 # opcodes is there, and the extended headers hold what the sample posted.
 tshark_decodes() {
 	local opcode
 
-	tshark -n -r "$1" --disable-protocol rpcordma --disable-protocol smb_direct -T fields \
+	tshark -n -r "$1" "${guesses[@]/#/--disable-heuristic=}" -T fields \
 		-E separator=, -e infiniband.bth.opcode -e infiniband.reth.dmalen \
 		-e infiniband.atomiceth.swapdt -e infiniband.deth.q_key -e _ws.malformed \
 		>"$dir/fields" || return
