@@ -19,7 +19,7 @@ SIM_FLAGS := -g1 $(SIM_CHECKS) -fno-strict-aliasing \
 	-Ikernel -Iuapi
 
 # The shim is included first, so the kernel's headers need only exist.
-SIM_REAL_HEADERS := linux/(in6|ioctl|ip|ipv6|linkage|types|udp)\.h
+SIM_REAL_HEADERS := linux/(in6|ioctl|ip|ipv6|linkage|swab|types|udp)\.h
 build/sim/empty/.made: $(SIM_DRIVER) $(wildcard kernel/*.h kernel/*/*.h kernel/*/*/*.h)
 	@for header in compat.h unaligned.h $$(sed -n 's/^#include <\(.*\)>/\1/p' $^ | sort -u | \
 			grep -Evx '$(SIM_REAL_HEADERS)|asm/byteorder.h'); do \
