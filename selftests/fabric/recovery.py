@@ -18,6 +18,10 @@ CONNECTIONS = 3
 FOUR_SECONDS = 20   # as a QP's timeout
 
 
+def plain_naks(host):
+    return host.counter("packet_seq_err") + host.counter("implied_nak_seq_err")
+
+
 def recovers(operation):
     with Network("zroce") as net:
         near, far = star(net, [None, None])
@@ -26,13 +30,17 @@ def recovers(operation):
         assert near.host.counter("extension_agreed") == far.host.counter("extension_agreed") == 1
         assert near.host.counter("tx_resent_bytes") == far.host.counter("tx_resent_bytes") == 0
         for name, netem in IMPAIRMENTS.items():
-            results = [impaired(near, far, operation, netem, MESSAGES)
-                       for _ in range(CONNECTIONS if "loss" in netem else 1)]
-            expect(f"{name}, goodput", min(result.mbps for result in results) / clean.mbps,
-                   least=GOODPUT[name])
-            if "loss" in netem:
-                expect("resent over lost",
-                       median(result.resent_per_lost(clean) for result in results), most=1.5)
+            ratios = []
+            for _ in range(CONNECTIONS if "loss" in netem else 1):
+                naks = plain_naks(near.host)
+                result = impaired(near, far, operation, netem, MESSAGES)
+                expect(f"{name}, goodput", result.mbps / clean.mbps, least=GOODPUT[name])
+                if "loss" in netem:
+                    ratios.append(result.resent_per_lost(clean))
+                    if plain_naks(near.host) == naks:
+                        expect("resent over lost", ratios[-1], most=1.5)
+            if ratios:
+                expect("resent over lost, median", median(ratios), most=1.5)
         sink = near if operation == "read" else far
         assert sink.host.counter("rx_held_packets") and not sink.host.counter("rx_drop_hold_full")
 
